@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test test-real check
+
+install: .venv/.local
+	@echo "upper is installed as $(BIN)/upper"
+
+demo: .venv/.local
+	$(BIN)/upper demo
+
+test: .venv/.dev
+	$(BIN)/pytest -q -n auto --maxprocesses 8
+
+test-real: .venv/.dev
+	bash tests/real/install.sh
+	$(BIN)/pytest -q -m real -n 2
+
+check: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.[$*]'
+	touch $@

@@ -1,0 +1,74 @@
+import json
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from upper.cli.app import invoke
+
+pytest_plugins = ["tests.support.model_server"]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).resolve().parent.parent
+TOOLS = ("git", "node", "bwrap", "rg", "chromium")
+
+
+@pytest.fixture(scope="session")
+def tools_path(tmp_path_factory):
+    """A PATH of this Python, the system's folders and a few tools, without any agent CLI of the developer's."""
+    folder = tmp_path_factory.mktemp("bin")
+    for tool in TOOLS:
+        if found := shutil.which(tool):
+            (folder / tool).symlink_to(found)
+    return os.pathsep.join([str(Path(sys.executable).parent), str(folder), "/usr/bin", "/bin"])
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(monkeypatch, tmp_path_factory, tools_path):
+    """No test sees the developer's keys, logins or Git identity."""
+    for name in list(os.environ):
+        if not name.startswith("PYTEST_"):
+            monkeypatch.delenv(name)
+    home = tmp_path_factory.mktemp("home")
+    for name, value in {"HOME": home, "PATH": tools_path, "LANG": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": 1}.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.setenv("COLUMNS", "160")
+    monkeypatch.chdir(home)
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def upper(capsys):
+    """Run the command line in this process: `upper("run", skill, "--json").json`."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        code = invoke([str(argument) for argument in arguments])
+        return Outcome(code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def corpus():
+    """Real users' files, which are not part of the project."""
+    folder = ROOT.parent / "shared" / "corpus"
+    if not folder.is_dir():
+        pytest.skip("no corpus beside the checkout")
+    return folder

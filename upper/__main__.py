@@ -1,0 +1,3 @@
+from upper.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""Write cases and new skills."""

@@ -1,0 +1,1 @@
+"""A conversation over the same operations as the command line."""

@@ -1,0 +1,130 @@
+"""The entry point: find the command, run it, and turn whatever ends it into an exit code."""
+
+import errno
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from upper.cli.output import BAD_INPUT, FAILED, INTERRUPTED, print_error
+from upper.system.errors import UpperError
+from upper.system.stop import Stopped
+
+# A command's module is imported only when it runs, which keeps `--help` quick.
+COMMANDS = {
+    "chat": ("chat:chat", "Test and repair a skill by talking."),
+    "fix": ("fix:fix", "Repair skills until their evals pass, on a Git branch."),
+    "diagnose": ("diagnose:diagnose", "Say why the evals fail."),
+    "draft": ("patch:draft", "Print the path of an editable copy of the repair."),
+    "try": ("patch:try_patch", "Guard, test and commit a patch written elsewhere."),
+    "approve": ("patch:approve", "Send on a patch that waits for your word."),
+    "status": ("repair:status", "Show the open repair."),
+    "apply": ("repair:apply", "Merge the repair into your files."),
+    "discard": ("repair:discard", "Drop the open repair."),
+    "add-evals": ("add_evals:add_evals", "Write eval cases for a skill."),
+    "run": ("run:run", "Run the evals."),
+    "validate": ("suite:validate", "Check a suite without running it."),
+    "list-cases": ("suite:list_cases", "List a suite's cases."),
+    "import": ("suite:import_evals", "Convert evals.json to skill-up's YAML."),
+    "report": ("report:report", "Draw a result as HTML, Markdown or JUnit."),
+    "compare": ("report:compare", "Compare results with the first."),
+    "lint": ("lint:lint", "Find faults in skills, without a model."),
+    "route": ("route:route", "Show which skill each request reaches."),
+    "new": ("new:new", "Write a new skill."),
+    "verify": ("verify:verify", "Run a verification skill."),
+    "versions": ("versions:versions", "List a skill's versions, or restore one."),
+    "install": ("install:install", "Put a skill where an agent finds it."),
+    "installed": ("install:installed", "List the skills that agents find."),
+    "doctor": ("doctor:doctor", "Say what is missing and how to mend it."),
+    "demo": ("demo:demo", "Repair a bundled skill in a scratch repository."),
+}
+
+
+def load_command(name: str) -> Any:
+    from upper.cli.groups import expand_groups
+
+    module, function = COMMANDS[name][0].split(":")
+    single = typer.Typer(add_completion=False, rich_markup_mode=None)
+    single.command(name)(expand_groups(getattr(import_module(f"upper.cli.{module}"), function)))
+    return typer.main.get_command(single)
+
+
+class LazyGroup(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        settings["commands"] = {name: TyperCommand(name, short_help=text) for name, (_, text) in COMMANDS.items()}
+        super().__init__(**settings)
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, _, rest = super().resolve_command(ctx, args)
+        return name, load_command(name) if name else None, rest
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            # typer would exit without a word, and `--json` owes its object.
+            raise Stopped from None
+
+
+app = typer.Typer(
+    cls=LazyGroup,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.callback(invoke_without_command=True)
+def root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Repair Agent Skills from their eval results. With no command, upper starts a chat."""
+    if version:
+        from importlib.metadata import version as installed_version
+
+        typer.echo(f"upper {installed_version('skill-upper')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        raise typer.Exit(invoke(["chat"]))
+
+
+def invoke(arguments: Sequence[str]) -> int:
+    as_json = "--json" in arguments
+    try:
+        code = typer.main.get_command(app).main(list(arguments), prog_name="upper", standalone_mode=False)
+    except UpperError as error:
+        print_error(error, as_json)
+        return BAD_INPUT
+    except (KeyboardInterrupt, Stopped, typer.Abort):
+        print_error(UpperError("interrupted"), as_json)
+        return INTERRUPTED
+    except typer.TyperException as error:
+        command = f"{arguments[0]} " if arguments and arguments[0] in COMMANDS else ""
+        print_error(UpperError(f"{error.format_message()} See `upper {command}--help`."), as_json)
+        return BAD_INPUT
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        advice = "; free some space and run the same command again" if full else ""
+        print_error(UpperError(f"{error.strerror or error}{advice}", error.filename), as_json)
+        return FAILED if full else BAD_INPUT
+    return code if isinstance(code, int) else 0
+
+
+def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
+        # Skills have Chinese text and file names whatever the locale says.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "upper", *sys.argv[1:]])
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    sys.exit(invoke(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""The Engine protocol, and a file per agent."""

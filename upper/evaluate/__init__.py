@@ -1,0 +1,1 @@
+"""Workspace, turns, checks and judges: from a case to a Trial."""

@@ -1,0 +1,1 @@
+"""Diagnose, propose, guard, gate and commit."""

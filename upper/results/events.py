@@ -1,0 +1,87 @@
+"""What runs and repairs announce as they go."""
+
+from dataclasses import dataclass
+
+from upper.results.repair import Attempt, Blocker, Cause
+from upper.results.run import Run
+from upper.results.trial import Trial
+from upper.system.events import Event
+
+
+@dataclass(frozen=True)
+class BatchStarted(Event):
+    """Trials that are about to run together: a whole suite, or one round of the gate."""
+
+    batch: int
+    skill: str
+    label: str
+    total: int
+
+
+@dataclass(frozen=True)
+class TrialStarted(Event):
+    batch: int
+    index: int
+    case_id: str
+    title: str
+    configuration: str
+
+
+@dataclass(frozen=True)
+class TrialFinished(Event):
+    batch: int
+    index: int
+    trial: Trial
+
+
+@dataclass(frozen=True)
+class BatchFinished(Event):
+    batch: int
+
+
+@dataclass(frozen=True)
+class RunPlanned(Event):
+    skill: str
+    engine: str
+    trials: int
+    iterations: int
+
+
+@dataclass(frozen=True)
+class IterationStarted(Event):
+    iteration: int
+
+
+@dataclass(frozen=True)
+class IterationFinished(Event):
+    run: Run
+
+
+@dataclass(frozen=True)
+class FixerStep(Event):
+    """What the fixer is doing, such as `read scripts/total.py`."""
+
+    skill: str
+    text: str
+
+
+@dataclass(frozen=True)
+class PatchProposed(Event):
+    skill: str
+    number: int
+    cause: Cause
+    summary: str
+    evidence: str
+    diff: str
+
+
+@dataclass(frozen=True)
+class PatchDecided(Event):
+    skill: str
+    attempt: Attempt
+
+
+@dataclass(frozen=True)
+class Blocked(Event):
+    skill: str
+    blocker: Blocker

@@ -1,0 +1,118 @@
+"""The record of a repair, which its JSON output and every report are drawn from."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from upper.results.trial import Trial
+
+Cause = Literal["instructions", "script", "trigger", "packaging", "eval", "flaky", "environment", "app", "unknown"]
+Verdict = Literal["accepted", "rejected", "inconclusive", "needs_approval"]
+GuardReason = Literal[
+    "empty", "out_of_scope", "invalid_skill", "secret", "leak", "too_large", "mixed_change", "weakens_eval"
+]
+GateReason = Literal["gain", "eval_change", "no_harm", "no_gain", "regression", "environment"]
+RepairStatus = Literal["passed", "blocked", "out_of_budget", "interrupted"]
+
+
+class Spent(BaseModel):
+    runs: int = 0
+    tokens: int = 0
+    cost_usd: float | None = 0.0
+    """None when any price was unknown."""
+    seconds: float = 0.0
+
+
+class Tally(BaseModel):
+    passed: int = 0
+    total: int = 0
+
+
+class Diagnosis(BaseModel):
+    cause: Cause
+    cases: list[str]
+    evidence: str
+    files: list[str] = []
+
+
+class Blocker(BaseModel):
+    cause: Cause
+    cases: list[str]
+    detail: str
+    next_step: str
+    tried: list[str] = []
+    diff: str = ""
+    """The patch that waits for approval, if there is one."""
+
+
+class Attempt(BaseModel):
+    """One patch and what became of it."""
+
+    number: int
+    summary: str
+    cause: Cause = "unknown"
+    evidence: str = ""
+    diff: str = ""
+    verdict: Verdict
+    reason: GuardReason | GateReason
+    detail: str = ""
+    cases: list[str] = []
+    """The ids behind the verdict; for a regression, those harmed."""
+    commit: str | None = None
+    runs: int = 0
+    cost_usd: float | None = 0.0
+    flags: list[str] = []
+    """What a reviewer must know: approved, unproven, an argument dropped."""
+    results: dict[str, Tally] = {}
+    """Trials passed with this patch, by case."""
+    kept_back: list[str] = []
+    """Failing cases that the fixer had never seen when it wrote the patch."""
+    undone: bool = False
+
+
+class CaseOutcome(BaseModel):
+    """Trials passed on the first and on the last version. With several engines the id is `case@engine`."""
+
+    id: str
+    before: Tally = Tally()
+    after: Tally = Tally()
+    state: Literal["passed", "fixed", "failed", "flaky", "error", "skipped", "not_run"]
+    held_out: bool = False
+    """It failed at first, or the old skill fails it, and the fixer never saw it."""
+    added: bool = False
+
+
+class SkillOutcome(BaseModel):
+    skill: str
+    path: str = ""
+    status: RepairStatus
+    branch: str | None = None
+    repository: str | None = None
+    private_repository: bool = False
+    before: Tally = Tally()
+    after: Tally = Tally()
+    blockers: list[Blocker] = []
+    report: str | None = None
+    cases: list[CaseOutcome] = []
+    attempts: list[Attempt] = []
+    notes: list[str] = []
+    next_commands: list[str] = []
+    spent: Spent = Spent()
+    fixer: str | None = None
+    engines: list[str] = []
+    pushed: bool = False
+    pull_request: str | None = None
+
+
+class FixOutcome(BaseModel):
+    status: RepairStatus
+    spent: Spent
+    skills: list[SkillOutcome]
+
+
+class RepairTrials(BaseModel):
+    """The trials behind a SkillOutcome, for the report that shows each check and transcript."""
+
+    before: list[Trial] = []
+    by_attempt: dict[int, list[Trial]] = {}
+    after: list[Trial] = []

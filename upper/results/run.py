@@ -1,0 +1,30 @@
+"""One pass over a suite on one engine: an `iteration-N` folder."""
+
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from upper.results.trial import Trial
+
+
+class Run(BaseModel):
+    skill_name: str
+    engine: str = ""
+    model: str = ""
+    started: datetime | None = None
+    ended: datetime | None = None
+    trials: list[Trial]
+    """In case order; a `without_skill` trial follows its `with_skill` one."""
+    iteration: int = 1
+    path: Path | None = None
+    """The result.json, or the folder of gradings, that it was written to or read from."""
+
+    @property
+    def primary(self) -> list[Trial]:
+        """The one trial per case that counts."""
+        chosen: dict[str, Trial] = {}
+        for trial in self.trials:
+            if trial.case_id not in chosen or trial.configuration == "with_skill":
+                chosen[trial.case_id] = trial
+        return list(chosen.values())

@@ -1,0 +1,1 @@
+"""Read, lint, edit and version a skill."""

@@ -1,0 +1,1 @@
+"""Every eval format, read into one Suite."""

@@ -1,0 +1,65 @@
+"""Writes that happen whole or not at all, and paths that stay where they belong."""
+
+import json
+import os
+import secrets
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+
+def write_atomic(path: Path, data: bytes | str, mode: int | None = None) -> None:
+    """A crash or a full disk leaves the old file. Without `mode`, an existing file keeps its own."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if mode is None and path.exists():
+        mode = stat.S_IMODE(path.stat().st_mode)
+    draft = path.with_name(f".upper-{secrets.token_hex(6)}.tmp")
+    try:
+        draft.write_bytes(data.encode(errors="replace") if isinstance(data, str) else data)
+        if mode is not None:
+            draft.chmod(mode)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_atomic(path, json.dumps(value, ensure_ascii=False, indent=2) + "\n")
+
+
+def inside(root: Path, relative: str | Path) -> Path | None:
+    """The real path, or None if it leaves `root` through `..`, a link or by being absolute."""
+    try:
+        path = (root / relative).resolve()
+    except (OSError, RuntimeError, ValueError):
+        return None
+    return path if path.is_relative_to(root.resolve()) else None
+
+
+def cache_dir() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "upper"
+
+
+def remove_tree(folder: Path) -> None:
+    """Best effort, read-only folders included."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.is_dir() and not folder.is_symlink():
+        for parent, names, _ in os.walk(folder):
+            for path in (Path(parent, name) for name in names):
+                with suppress(OSError):
+                    if not path.is_symlink():
+                        path.chmod(0o700)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def scratch_dir() -> Iterator[Path]:
+    folder = Path(tempfile.mkdtemp(prefix="upper-")).resolve()
+    try:
+        yield folder
+    finally:
+        remove_tree(folder)

@@ -1,0 +1,71 @@
+"""Run git without touching what the user has staged or checked out."""
+
+import errno
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from upper.system.errors import UpperError
+
+# A hook or `git rebase -x` that starts upper sets these for another repository.
+_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+_SETTINGS = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+
+
+class GitError(UpperError):
+    pass
+
+
+class Git:
+    def __init__(self, folder: Path, env: Mapping[str, str] | None = None) -> None:
+        try:
+            import git
+        except ImportError as error:
+            raise UpperError("git is not installed, or not on PATH") from error
+        self.folder = folder
+        self._git = git.Git(folder)
+        self._env = {**_SETTINGS, **(env or {})}
+        # GitPython can add to a child's environment but not take from it.
+        for name in _INHERITED:
+            os.environ.pop(name, None)
+
+    def attempt(
+        self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> tuple[int, bytes, str]:
+        """Exit code, standard output and standard error."""
+        with tempfile.TemporaryFile() as source:
+            source.write(stdin)
+            source.seek(0)
+            result: tuple[int, bytes, str] = self._git.execute(  # type: ignore[call-overload]
+                ["git", *arguments],
+                istream=source,
+                env={**self._env, **(env or {})},
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+            )
+        return result
+
+    def data(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        code, out, err = self.attempt(*arguments, stdin=stdin, env=env)
+        if code and os.strerror(errno.ENOSPC) in err:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.folder))
+        if code:
+            raise GitError(f"git {arguments[0]} failed: {err.strip()}", self.folder)
+        return out
+
+    def __call__(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+        return os.fsdecode(self.data(*arguments, stdin=stdin, env=env)).rstrip("\n")
+
+    def maybe(self, *arguments: str) -> str | None:
+        """None if the command fails."""
+        code, out, _ = self.attempt(*arguments)
+        return None if code else os.fsdecode(out).rstrip("\n")
+
+
+def repository_of(folder: Path) -> Path | None:
+    """The top of the work tree that holds `folder`."""
+    top = Git(folder).maybe("rev-parse", "--show-toplevel")
+    return Path(top) if top else None

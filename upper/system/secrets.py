@@ -1,0 +1,57 @@
+"""Keep credentials out of child processes and of everything that is stored or sent."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+MASK = "[redacted]"
+_MIN_LENGTH = 8
+_SECRET_NAME = re.compile(
+    r"(?:^|_)(?:(?:API|ACCESS|SECRET|PRIVATE)?KEY|TOKEN|SECRETS?|PASS(?:WORD|WD|PHRASE)?|PAT|CREDENTIALS?|COOKIE"
+    r"|AUTH(?:ORIZATION)?|DSN|WEBHOOK)(?:_|$)|PASSWORD$",
+    re.IGNORECASE,
+)
+_NAMES_A_SETTING = re.compile(r"_(?:FILE|PATH|DIR|TYPE|MODE|METHOD|NAME|ENABLED)$|^GIT_CONFIG_KEY_", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+_remembered: set[str] = set()
+
+
+def is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name)) and not _NAMES_A_SETTING.search(name)
+
+
+def remember_secret(value: str | None) -> None:
+    """Mask a credential that came from a flag or a file rather than the environment."""
+    if value and len(value) >= _MIN_LENGTH:
+        _remembered.add(value)
+
+
+def known_secrets() -> list[str]:
+    """Longest first, so that one which contains another is masked whole."""
+    found = set(_remembered)
+    for name, value in os.environ.items():
+        found.update([value.strip()] if is_secret_name(name) else _URL_PASSWORD.findall(value))
+    return sorted((value for value in found if len(value) >= _MIN_LENGTH), key=len, reverse=True)
+
+
+def redact(text: str, secrets: Iterable[str] | None = None) -> str:
+    for secret in known_secrets() if secrets is None else secrets:
+        text = text.replace(secret, MASK)
+    return text
+
+
+def redact_data(value: Any, secrets: list[str] | None = None) -> Any:
+    """`redact` for every string in nested lists and dicts."""
+    secrets = known_secrets() if secrets is None else secrets
+    if isinstance(value, str):
+        return redact(value, secrets)
+    if isinstance(value, dict):
+        return {redact_data(key, secrets): redact_data(item, secrets) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [redact_data(item, secrets) for item in value]
+    return value
+
+
+def without_secrets(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if not (is_secret_name(name) or _URL_PASSWORD.search(value))}
