@@ -1,0 +1,86 @@
+"""The JSON that a custom engine answers with."""
+
+import json
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
+
+from upper.suite.transcript import Entry
+from upper.system.errors import UpperError
+from upper.system.text import clip
+
+_ROLES = ("user", "assistant", "tool_call", "tool_result", "error")
+
+
+def _without_nulls(value: Any) -> Any:
+    return {key: item for key, item in value.items() if item is not None} if isinstance(value, dict) else value
+
+
+class _Lenient(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, value: Any) -> Any:
+        return _without_nulls(value)
+
+
+class ArtifactFile(_Lenient):
+    name: str = ""
+    path: str | None = None
+    url: str | None = None
+    content: str | None = None
+    content_base64: str | None = None
+
+
+class Artifacts(_Lenient):
+    workspace_diff: str | None = None
+    logs: str = ""
+    generated_files: list[str] = []
+    files: list[ArtifactFile] = []
+
+
+class SessionResult(_Lenient):
+    exit_code: int
+    final_message: str = ""
+    model: str | None = None
+    session_id: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+    stderr: str = ""
+    transcript: list[Entry] = []
+    artifacts: Artifacts = Artifacts()
+
+    @field_validator("transcript", mode="before")
+    @classmethod
+    def _known_roles(cls, value: Any) -> Any:
+        if not isinstance(value, list):
+            return value
+        entries = [_entry(item) if isinstance(item, dict) else item for item in value]
+        return [entry for entry in entries if not isinstance(entry, dict) or entry.get("role") in _ROLES]
+
+
+def _entry(item: dict[str, Any]) -> dict[str, Any]:
+    entry = {key: _without_nulls(value) for key, value in _without_nulls(item).items()}
+    if entry.get("role") == "tool":
+        entry["role"] = "tool_result"
+    for holder in (entry, entry.get("tool_result")):
+        if isinstance(holder, dict) and not isinstance(holder.get("content", ""), str):
+            holder["content"] = json.dumps(holder["content"], ensure_ascii=False)
+    return entry
+
+
+def read_result(body: str) -> SessionResult:
+    try:
+        return SessionResult.model_validate(json.loads(body.lstrip("\ufeff")))
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "the whole"
+        raise UpperError(f"the engine's result is not valid: {where}: {first['msg'].lower()}") from error
+    except (ValueError, RecursionError) as error:
+        shown = repr(clip(body.strip(), 200)) if body.strip() else "nothing"
+        raise UpperError(
+            f"the engine's result is not JSON; it gave {shown}. "
+            "If that is its answer, set engine.custom.response_format to text"
+        ) from error
