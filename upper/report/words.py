@@ -1,0 +1,148 @@
+"""How every report words the same facts."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from upper.models.usage import Usage
+from upper.results.repair import Attempt, CaseOutcome, FixOutcome, SkillOutcome, Spent, Tally
+from upper.results.trial import Trial
+from upper.system.text import plural
+
+Tone = Literal["good", "bad", "warn", "quiet"]
+
+_TONES: dict[Tone, tuple[str, ...]] = {
+    "good": ("PASS", "passed", "fixed", "accepted", "improved"),
+    "bad": ("FAIL", "failed", "rejected", "blocked", "regressed", "error"),
+    "warn": ("ERROR", "flaky", "inconclusive", "needs_approval", "out_of_budget", "interrupted", "warning"),
+}
+_REASONS = {
+    "gain": "a confirmed gain, and no case harmed",
+    "eval_change": "it changes only the evals",
+    "no_harm": "no case harmed",
+    "no_gain": "no gain was shown",
+    "regression": "it harms a case",
+    "environment": "a case could not be measured",
+    "empty": "it changes nothing",
+    "out_of_scope": "it writes outside the skill",
+    "invalid_skill": "it breaks the skill",
+    "secret": "it adds a credential",
+    "leak": "it copies from a case",
+    "too_large": "it grows the skill too much",
+    "mixed_change": "it changes the skill and its evals together",
+    "weakens_eval": "it alters an existing eval",
+}
+
+
+def tone(state: str) -> Tone:
+    return next((name for name, states in _TONES.items() if state in states), "quiet")
+
+
+def spaced(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def money(usd: float | None) -> str:
+    if usd is None:
+        return "unknown"
+    if 0 < usd < 0.01:
+        return f"${usd:.4f}" if usd >= 0.0001 else "under $0.0001"
+    return f"${usd:,.2f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 59.95:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m {rest:02}s" if minutes < 60 else f"{minutes // 60}h {minutes % 60:02}m"
+
+
+def ratio(tally: Tally) -> str:
+    return f"{tally.passed}/{tally.total}" if tally.total else "-"
+
+
+def tally_state(tally: Tally) -> str:
+    if not tally.total:
+        return "not_run"
+    return "passed" if tally.passed == tally.total else "flaky" if tally.passed else "failed"
+
+
+def listed(names: Sequence[str], limit: int = 8) -> str:
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
+
+
+def spent_line(spent: Spent) -> str:
+    cost = "cost unknown" if spent.cost_usd is None else money(spent.cost_usd)
+    return f"{plural(spent.runs, 'engine run')}, {spent.tokens:,} tokens, {cost}, {duration(spent.seconds)}"
+
+
+def usage_of(trials: Iterable[Trial]) -> Usage:
+    return sum((usage for trial in trials for usage in (trial.usage, trial.judge_usage)), Usage())
+
+
+def counts_line(statuses: Iterable[str]) -> str:
+    counts = Counter(statuses)
+    rest = (("FAIL", "failed"), ("ERROR", "errored"), ("SKIP", "skipped"))
+    parts = [f"{counts[status]} {word}" for status, word in rest if counts[status]]
+    return ", ".join([f"{counts['PASS']} of {counts.total()} passed", *parts])
+
+
+def failure_lines(trial: Trial) -> list[str]:
+    """Why a trial did not pass."""
+    failed = [(check.text, check.evidence) for check in trial.failed_checks] or [
+        (assertion.text, assertion.evidence) for assertion in trial.assertions if not assertion.passed
+        if not assertion.skipped
+    ]  # fmt: skip
+    lines = [f"{text}: {evidence}" if evidence else text for text, evidence in failed]
+    return [trial.error, *lines] if trial.error else lines
+
+
+def verdict_word(attempt: Attempt) -> str:
+    return f"{spaced(attempt.verdict)}, then undone" if attempt.undone else spaced(attempt.verdict)
+
+
+def verdict_detail(attempt: Attempt) -> str:
+    return attempt.detail or _REASONS[attempt.reason]
+
+
+def case_note(case: CaseOutcome) -> str:
+    notes = [
+        f"passed {case.after.passed} of {plural(case.after.total, 'trial')}" if case.state == "flaky" else "",
+        "held out from the fixer" if case.held_out else "",
+        "added in this repair" if case.added else "",
+    ]
+    return "; ".join(note for note in notes if note)
+
+
+def progress_line(outcome: SkillOutcome) -> str:
+    before, after = outcome.before, outcome.after
+    now = f"{after.passed} of {plural(after.total, 'case')} pass" if after.total else "no result on the last version"
+    if not before.total:
+        return now if after.total else "no case was measured"
+    return now if before == after else f"{now} (before: {before.passed} of {before.total})"
+
+
+def held_out_line(outcome: SkillOutcome) -> str | None:
+    """What the repair shows about cases that the fixer did not see. None where there is nothing to claim."""
+    if held := [case for case in outcome.cases if case.held_out]:
+        passing = sum(case.state in ("passed", "fixed") for case in held)
+        return f"Held out from the fixer: {passing} of {len(held)} pass ({listed([case.id for case in held])})."
+    if any(case.state == "fixed" for case in outcome.cases):
+        return "No case was held out, so the repair is shown to work only on cases that its author could see."
+    return None
+
+
+def flag_lines(outcome: SkillOutcome) -> list[str]:
+    """What a reviewer of the branch must know."""
+    kept = [attempt for attempt in outcome.attempts if attempt.verdict == "accepted" and not attempt.undone]
+    return [f"Attempt {attempt.number}: {flag}" for attempt in kept for flag in attempt.flags]
+
+
+def skills_line(outcome: FixOutcome) -> str:
+    counts = Counter(skill.status for skill in outcome.skills)
+    parts = ", ".join(f"{count} {spaced(status)}" for status, count in counts.items())
+    return plural(len(outcome.skills), "skill") + (f": {parts}" if parts else "")
+
+
+def is_eventful(outcome: SkillOutcome) -> bool:
+    return bool(outcome.status != "passed" or outcome.attempts or outcome.blockers or outcome.notes)
