@@ -51,6 +51,10 @@ class Budget:
         self._known_cost = 0.0
 
     @property
+    def usage(self) -> Usage:
+        return self._usage
+
+    @property
     def spent(self) -> Spent:
         cost = self._usage.cost_usd
         return Spent(

@@ -1,5 +1,6 @@
 """One run of one case: the record that results, reports and the gate are all drawn from."""
 
+import hashlib
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -10,6 +11,10 @@ from upper.suite.transcript import Entry
 Status = Literal["PASS", "FAIL", "ERROR", "SKIP"]
 Configuration = Literal["with_skill", "without_skill"]
 Fault = Literal["timeout", "turn_limit", "auth", "rate_limit", "missing", "crash", "setup", "judge", "capture"]
+
+
+def check_id(content: str) -> str:
+    return hashlib.sha256(content.encode(errors="replace")).hexdigest()[:12]
 
 
 class Check(BaseModel):

@@ -1,0 +1,231 @@
+"""The results of skill-up and of skill-creator."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, model_validator
+
+from upper.models.usage import Usage
+from upper.results.layout import RESULT, iteration_number
+from upper.results.run import Run
+from upper.results.state import read_json
+from upper.results.trial import Assertion, Check, Configuration, Status, Trial, check_id
+from upper.suite.transcript import Entry
+from upper.system.errors import UpperError
+from upper.system.secrets import redact, redact_data
+
+_BASELINES = ("without_skill", "old_skill", "baseline")
+
+
+class _Lenient(BaseModel):
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, value: Any) -> Any:
+        return {key: item for key, item in value.items() if item is not None} if isinstance(value, dict) else value
+
+
+class _Expectation(_Lenient):
+    text: str = Field("", validation_alias=AliasChoices("text", "name", "description", "assertion"))
+    passed: bool = False
+    skipped: bool = False
+    evidence: str | list[str] = ""
+
+    def assertion(self) -> Assertion:
+        evidence = self.evidence if isinstance(self.evidence, str) else " ".join(self.evidence)
+        return Assertion(text=self.text, passed=self.passed, skipped=self.skipped, evidence=evidence)
+
+
+class _Grading(_Lenient):
+    status: Status | None = None
+    items: list[_Expectation] = Field(
+        [], validation_alias=AliasChoices("assertion_results", "expectations", "assertions")
+    )
+
+
+class _Row(_Lenient):
+    case_id: str
+    status: Status
+    title: str = ""
+    configuration: str = "with_skill"
+    duration_ms: float = 0
+    turns: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    judge_input_tokens: int = 0
+    judge_output_tokens: int = 0
+    prompt: str = ""
+    response: str = ""
+    error: str = ""
+    grading: _Grading | None = None
+
+
+class _Result(_Lenient):
+    skill_name: str = ""
+    engine_name: str = ""
+    model_name: str = ""
+    start_time: datetime | None = None
+    end_time: datetime | None = None
+    case_results: list[_Row] = []
+
+
+class _Metadata(_Lenient):
+    eval_id: str = ""
+    eval_name: str = ""
+    prompt: str = ""
+
+
+class _Timing(_Lenient):
+    total_tokens: int = 0
+    duration_ms: float = 0
+
+
+class _BenchmarkRun(_Metadata, _Grading):
+    configuration: str = "with_skill"
+    result: Any = None
+
+
+class _Benchmark(_Lenient):
+    metadata: _Result = Field(default_factory=_Result)
+    runs: list[_BenchmarkRun]
+
+
+def read_foreign_file(path: Path) -> Run:
+    data = redact_data(read_json(path))
+    keys = set(data) if isinstance(data, dict) else set()
+    if "case_results" in keys:
+        return _from_result(_Result.model_validate(data), path)
+    if keys & {"expectations", "assertion_results", "assertions"} and "eval_id" not in keys:
+        return _run_of([_from_grading(path)], path)
+    if path.name == "benchmark.json" and (path.parent / RESULT).is_file():
+        return read_foreign_file(path.parent / RESULT)
+    if path.name == "benchmark.json" and isinstance(data, dict) and isinstance(data.get("runs"), list):
+        return _from_benchmark(_Benchmark.model_validate(data), path)
+    if path.name == "benchmark.json" and (run := read_grading_folders(path.parent)):
+        return run
+    raise UpperError("this file holds no checks of single cases; name a result.json or a folder of gradings", path)
+
+
+def read_grading_folders(folder: Path) -> Run | None:
+    """skill-creator's `<case>/<configuration>/[run-N/]grading.json`."""
+    paths = sorted(path for depth in range(4) for path in folder.glob("*/" * depth + "grading.json"))
+    return _run_of([_from_grading(path) for path in paths], folder) if paths else None
+
+
+def _from_result(result: _Result, path: Path) -> Run:
+    return Run(
+        skill_name=result.skill_name,
+        engine=result.engine_name,
+        model=result.model_name,
+        started=result.start_time,
+        ended=result.end_time,
+        trials=[_from_row(row, result.engine_name) for row in result.case_results],
+        iteration=iteration_number(path.parent) or 1,
+        path=path,
+    )
+
+
+def _from_row(row: _Row, engine: str) -> Trial:
+    details = dict(row.model_extra or {})
+    if row.grading:
+        details["grading"] = {key: item for key, item in (row.grading.model_extra or {}).items() if key != "summary"}
+    reasons = details.get("grading", {})
+    trial = _trial(row.case_id, row.configuration, row.grading or _Grading(), row.status)
+    trial.title, trial.engine, trial.prompt, trial.response = row.title, engine, row.prompt, row.response
+    trial.error = row.error or str(reasons.get("error_reason") or reasons.get("skip_reason") or "")
+    trial.turns, trial.duration_ms, trial.details = row.turns, int(row.duration_ms), details
+    trial.usage = _usage(row.input_tokens, row.output_tokens)
+    trial.judge_usage = _usage(row.judge_input_tokens, row.judge_output_tokens)
+    trial.began_work = row.status in ("PASS", "FAIL") or row.output_tokens > 0
+    if row.status == "ERROR":
+        late = any(words in trial.error.lower() for words in ("timeout", "timed out", "deadline exceeded"))
+        trial.fault = "judge" if "judge" in trial.error.lower() else "timeout" if late else "crash"
+    return _with_transcript(trial)
+
+
+def _from_benchmark(benchmark: _Benchmark, path: Path) -> Run:
+    trials = []
+    for row in benchmark.runs:
+        status = row.result if row.result in ("PASS", "FAIL", "ERROR", "SKIP") else None
+        trial = _trial(row.eval_name or row.eval_id, row.configuration, row, status)
+        trial.title, trial.details = row.eval_name, {"eval_id": row.eval_id}
+        trials.append(trial)
+    run = _run_of(trials, path)
+    return run.model_copy(update={"skill_name": benchmark.metadata.skill_name or run.skill_name})
+
+
+def _from_grading(path: Path) -> Trial:
+    folder = path.resolve().parent
+    side = folder.parent if folder.name.startswith("run-") else folder
+    case = side.parent if side.name in ("with_skill", "new_skill", *_BASELINES) else side
+    metadata = _Metadata.model_validate(_optional(case / "eval_metadata.json"))
+    timing = _Timing.model_validate(_optional(folder / "timing.json"))
+    case_id = case.name if path.name == "grading.json" else path.stem.removesuffix("-grading")
+    trial = _trial(case_id, side.name, _Grading.model_validate(_optional(path)), None)
+    trial.title, trial.prompt, trial.response = metadata.eval_name, metadata.prompt, _saved_reply(folder / "outputs")
+    trial.duration_ms, trial.usage = int(timing.duration_ms), _usage(timing.total_tokens, 0)
+    trial.details = {"eval_id": metadata.eval_id} if metadata.eval_id else {}
+    return _with_transcript(trial)
+
+
+def _trial(case_id: str, side: str, grading: _Grading, status: Status | None) -> Trial:
+    assertions = [item.assertion() for item in grading.items]
+    by_checks: Status = "SKIP" if not assertions else "PASS" if all(item.passed for item in assertions) else "FAIL"
+    configuration: Configuration = "without_skill" if side in _BASELINES else "with_skill"
+    return Trial(
+        case_id=case_id,
+        status=status or grading.status or by_checks,
+        configuration=configuration,
+        assertions=assertions,
+        checks=checks_of(assertions),
+    )
+
+
+def checks_of(assertions: Sequence[Assertion]) -> list[Check]:
+    return [
+        Check(
+            id=check_id(item.text), text=item.text, passed=None if item.skipped else item.passed, evidence=item.evidence
+        )
+        for item in assertions
+    ]
+
+
+def _run_of(trials: Sequence[Trial], path: Path) -> Run:
+    """Of several runs of one case, a failed one says the most."""
+    chosen: dict[tuple[str, Configuration], Trial] = {}
+    for trial in trials:
+        key = (trial.case_id, trial.configuration)
+        if key not in chosen or (chosen[key].passed and not trial.passed):
+            chosen[key] = trial
+    order = {case_id: index for index, case_id in enumerate(dict.fromkeys(case_id for case_id, _ in chosen))}
+    folders = [path.resolve(), *path.resolve().parents]
+    iteration = next((folder for folder in folders if iteration_number(folder) is not None), folders[0])
+    return Run(
+        skill_name=iteration.parent.name.removesuffix("-workspace"),
+        trials=[chosen[key] for key in sorted(chosen, key=lambda key: (order[key[0]], key[1]))],
+        iteration=iteration_number(iteration) or 1,
+        path=path,
+    )
+
+
+def _saved_reply(outputs: Path) -> str:
+    paths = [*outputs.glob("response.md")] or sorted([*outputs.glob("*.md"), *outputs.glob("*.txt")])
+    return redact("\n\n".join(path.read_bytes().decode(errors="replace") for path in paths if path.is_file()))
+
+
+def _with_transcript(trial: Trial) -> Trial:
+    trial.transcript = [Entry(role="user", content=trial.prompt)] if trial.prompt else []
+    trial.transcript += [Entry(role="assistant", content=trial.response)] if trial.response else []
+    return trial
+
+
+def _usage(input_tokens: int, output_tokens: int) -> Usage:
+    cost = None if input_tokens or output_tokens else 0.0
+    return Usage(input_tokens=input_tokens, output_tokens=output_tokens, cost_usd=cost)
+
+
+def _optional(path: Path) -> Any:
+    return redact_data(read_json(path)) if path.is_file() else {}

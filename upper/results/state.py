@@ -1,0 +1,73 @@
+"""The folder beside a skill that holds its results and repairs."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from upper.system.errors import UpperError
+from upper.system.files import write_atomic, write_json
+from upper.system.secrets import redact_data
+from upper.system.text import read_text
+
+FORMAT_VERSION = 1
+SELF_IGNORE = b"# upper keeps its results here.\n*\n"
+_SUFFIX = "-workspace"
+_LAST = "last.json"
+
+
+def state_dir(root: Path, override: Path | None = None) -> Path:
+    if override is None:
+        return root.parent / f"{root.name}{_SUFFIX}"
+    # Skills in different folders may share a name.
+    return override.expanduser().resolve() / f"{root.name}-{hashlib.sha256(os.fsencode(root)).hexdigest()[:8]}"
+
+
+def prepare_state_dir(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # A folder that holds the user's own files must not be hidden from Git.
+        ours = folder.name.endswith(_SUFFIX) or not any(folder.iterdir())
+        if ours and not (folder / ".gitignore").exists():
+            write_atomic(folder / ".gitignore", SELF_IGNORE)
+    except OSError as error:
+        raise _unwritable(folder, error.strerror) from error
+    if not os.access(folder, os.W_OK):
+        raise _unwritable(folder, "Permission denied")
+
+
+def _unwritable(folder: Path, reason: str | None) -> UpperError:
+    return UpperError(f"results cannot be written here ({reason}); name another folder with --state-dir", folder)
+
+
+def remember_last(folder: Path, command: str, value: dict[str, Any]) -> None:
+    prepare_state_dir(folder)
+    write_json(folder / _LAST, {"format_version": FORMAT_VERSION, "command": command, "value": redact_data(value)})
+
+
+def read_last(folder: Path) -> dict[str, Any] | None:
+    """The JSON object of the last `run`, `try` or `fix`."""
+    if not (folder / _LAST).is_file():
+        return None
+    value = read_stored(folder / _LAST).get("value")
+    return value if isinstance(value, dict) else None
+
+
+def read_stored(path: Path) -> dict[str, Any]:
+    """One of upper's own JSON files."""
+    stored = read_json(path)
+    if not isinstance(stored, dict) or not isinstance(version := stored.get("format_version"), int):
+        raise UpperError("this file is damaged; delete it", path)
+    if version > FORMAT_VERSION:
+        raise UpperError(f"a newer upper wrote this file (format_version {version}); upgrade upper", path)
+    return stored
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path, limit=2**30))
+    except json.JSONDecodeError as error:
+        raise UpperError(f"this is not valid JSON: {error.msg}", path, error.lineno) from error
+    except (RecursionError, ValueError) as error:
+        raise UpperError("this JSON is nested too deeply or holds too long a number", path) from error
