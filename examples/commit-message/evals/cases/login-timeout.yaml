@@ -1,0 +1,7 @@
+title: Names the login
+input:
+  prompt: I corrected the login timeout.
+judge:
+  type: rule_based
+  success:
+    - output_matches: {all: ["(?i)login"]}
