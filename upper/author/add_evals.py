@@ -1,0 +1,147 @@
+"""Write cases into a skill's suite, and find out what each is worth."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from upper.author.rules import Rule, list_rules
+from upper.author.saving import place_in, save_all
+from upper.author.soundness import weaknesses
+from upper.author.tryout import Tryout, try_cases
+from upper.author.writer import Batch, Order, Written, write_cases
+from upper.evaluate.budget import Budget, MeteredModel
+from upper.evaluate.options import TrialOptions
+from upper.evaluate.subject import Subject, load_subject
+from upper.models.select import choose_fixer, open_model
+from upper.results.trial import Status
+from upper.skill.find import SkillLocation
+from upper.skill.read import read_skill
+from upper.skill.snapshot import Snapshot
+from upper.suite.extend import add_cases
+from upper.suite.load import NoSuite
+from upper.suite.model import Case, Suite
+from upper.system.errors import UpperError
+from upper.system.events import activity
+from upper.system.files import scratch_dir
+
+_NO_SUITE = Suite(format="skill-up", file="", cases=[])
+
+
+class AddedCase(BaseModel):
+    id: str
+    file: str
+    """From the skill root."""
+    title: str = ""
+    covers: list[str]
+    warnings: list[str] = []
+    with_skill: Status | None = None
+    """None if it was not tried."""
+    without_skill: Status | None = None
+    failures: list[str] = []
+
+
+class AddedEvals(BaseModel):
+    skill: str
+    cases: list[AddedCase]
+    rules: list[Rule]
+    uncovered: list[str]
+    """The rules that still have no case."""
+    files: list[str]
+    warnings: list[str]
+    """About cases that were dropped."""
+
+
+def add_evals(
+    location: SkillLocation,
+    wish: str | None,
+    options: TrialOptions,
+    *,
+    budget: Budget | None = None,
+    confirm: Callable[[str], bool] | None = None,
+) -> AddedEvals:
+    """`confirm` is asked before a case reaches a real service.
+
+    Raises OutOfBudget only before anything is written; later, a spent budget leaves cases untried.
+    """
+    budget = budget or Budget()
+    subject = _load(location)
+    place_in(location.root, subject.suite.file or "evals")
+    model = MeteredModel(open_model(choose_fixer(options.fixer)), budget)
+    with budget.timed(), activity(f"Writing cases for {subject.skill.name}"):
+        has_triggers = any(case.should_trigger is not None for case in subject.suite.cases)
+        order = Order(list_rules(model, subject), (wish or "").strip() or None, triggers=not has_triggers)
+        wanted = order.wish or order.open_rules or order.triggers or not subject.suite.cases
+        batch = write_cases(model, subject, order) if wanted else Batch()
+    cases: list[AddedCase] = []
+    files: list[str] = []
+    if batch.written:
+        files, extended, stored = _store(location, [written.case for written in batch.written])
+        tried = try_cases(extended, stored, options, budget, confirm)
+        cases = [_added(case, written, tried[case.id]) for case, written in zip(stored, batch.written, strict=True)]
+    elif order.wish and not batch.dropped:
+        batch.dropped.append(f"{model.name} wrote no new case for this wish.")
+    rules = [_with_new_cases(rule, batch.written, cases) for rule in order.rules]
+    return AddedEvals(
+        skill=subject.skill.name,
+        cases=cases,
+        rules=rules,
+        uncovered=[rule.citation for rule in rules if not rule.cases],
+        files=files,
+        warnings=batch.dropped,
+    )
+
+
+def _load(location: SkillLocation) -> Subject:
+    try:
+        return load_subject(location.root, location.suite_file)
+    except NoSuite:
+        files = Snapshot.read(location.root, follow_links=True)
+        return Subject(location.root, read_skill(location.root), _NO_SUITE, files)
+
+
+def _store(location: SkillLocation, cases: Sequence[Case]) -> tuple[list[str], Subject, list[Case]]:
+    """The paths written, the skill as it now is, and the cases as they read back."""
+    # The user may have edited the suite while the model wrote.
+    before = _load(location)
+    files = add_cases(before.files, None if before.suite is _NO_SUITE else before.suite, before.skill.name, cases)
+    with scratch_dir() as scratch:
+        files.write(copy := scratch / location.root.name)
+        named = location.suite_file and copy / Path(before.suite.file)
+        after = load_subject(copy, named, home=location.root)
+    stored = [_read_back(case, before.suite, after.suite) for case in cases]
+    changes = {path: file for path, file in before.files.changes_to(files).items() if file}
+    save_all(location.root, changes)
+    return list(changes), after, stored
+
+
+def _read_back(case: Case, before: Suite, after: Suite) -> Case:
+    """Found by content, since a format that numbers its cases gives its own ids."""
+    old = {other.id for other in before.cases}
+    same = [other for other in after.cases if other.id not in old and _said(other) == _said(case)]
+    if found := next((other for other in same if other.id == case.id), same[0] if same else None):
+        return found
+    problem = after.broken_cases.get(case.id)
+    raise UpperError(f"nothing was written, as the suite would not hold the case {case.id!r}: {problem or 'not found'}")
+
+
+def _said(case: Case) -> list[str]:
+    return [message.strip() for message in case.inputs]
+
+
+def _added(case: Case, written: Written, tryout: Tryout) -> AddedCase:
+    return AddedCase(
+        id=case.id,
+        file=case.file,
+        title=written.case.title,
+        covers=written.covers,
+        warnings=[*weaknesses(case), *tryout.warnings],
+        with_skill=tryout.with_skill,
+        without_skill=tryout.without_skill,
+        failures=tryout.failures,
+    )
+
+
+def _with_new_cases(rule: Rule, written: Sequence[Written], added: Sequence[AddedCase]) -> Rule:
+    new = [case.id for item, case in zip(written, added, strict=True) if rule in item.rules]
+    return rule.model_copy(update={"cases": [*rule.cases, *new]})
