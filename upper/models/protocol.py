@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from upper.models.usage import Usage
 from upper.system.errors import UpperError
+from upper.system.events import Event
 
 OnText = Callable[[str], None]
 Fault = Literal["auth", "rate_limit", "unavailable", "timeout", "too_long", "refused", "bad_reply", "bad_request"]
@@ -22,10 +23,20 @@ class ModelError(UpperError):
         self.fault = fault
 
 
+@dataclass(frozen=True)
+class RateLimited(Event):
+    """A provider answered 429. The call itself waits and tries again."""
+
+    model: str
+    wait_seconds: float = 0.0
+
+
 class ToolCall(BaseModel):
     id: str
     name: str
     arguments: dict[str, Any]
+    malformed: str | None = None
+    """What the model wrote, if that was no JSON object. `arguments` is then empty."""
 
 
 class Message(BaseModel):

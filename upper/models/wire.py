@@ -1,0 +1,112 @@
+"""What the HTTP protocols have in common."""
+
+import json
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any, Protocol
+
+from upper.models.credentials import Credentials
+from upper.models.protocol import OnText, Reply, Request, ToolCall
+
+Json = dict[str, Any]
+# The SDKs refuse to start without a key, though many servers need none.
+NO_KEY = "unused"
+# A limit on the reply also covers the thinking before it, so it is raised by this much.
+THINKING_TOKENS = 8000
+_STREAM_ERRORS = {"rate_limit": 429, "overloaded": 529, "invalid": 400, "context_length": 400, "quota": 402}
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    provider: str
+    model: str
+    credentials: Credentials
+
+    @property
+    def name(self) -> str:
+        return f"{self.provider}/{self.model}"
+
+
+@dataclass
+class CallFailed(Exception):
+    """One attempt failed. `status` is None if the connection did, and 200 if the body made no sense."""
+
+    status: int | None
+    message: str
+    retry_after: str | None = None
+
+
+class Wire(Protocol):
+    @property
+    def optional(self) -> Mapping[str, tuple[str, ...]]:
+        """The features that a server may lack, each with words by which a complaint names it."""
+
+    def send(self, request: Request, on_text: OnText, without: frozenset[str]) -> Reply:
+        """One attempt, leaving out the features in `without`. Raises CallFailed."""
+
+
+@contextmanager
+def failures_of(sdk: ModuleType) -> Iterator[None]:
+    """Both SDKs name their errors alike."""
+    import httpx2
+
+    try:
+        yield
+    except sdk.APIStatusError as error:
+        message, headers = error_text(error.body) or error.message, error.response.headers
+        status = error.status_code if error.status_code >= 300 else stream_status(error.body)
+        raise CallFailed(status, message, headers.get("retry-after")) from error
+    except (sdk.APIConnectionError, httpx2.HTTPError, httpx2.InvalidURL) as error:
+        raise CallFailed(None, str(error.__cause__ or error) or type(error).__name__) from error
+    except sdk.APIError as error:
+        raise CallFailed(stream_status(error.body), error.message) from error
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise CallFailed(200, f"{type(error).__name__}: {error}") from error
+
+
+def error_text(body: object) -> str:
+    if isinstance(body, dict):
+        return error_text(body.get("error") or body.get("message") or body.get("detail") or json.dumps(body))
+    return str(body or "")
+
+
+def stream_status(error: object) -> int:
+    """The status that an error would have had, had it come before the reply began."""
+    text = str(error).lower()
+    return next((status for clue, status in _STREAM_ERRORS.items() if clue in text), 500)
+
+
+def events_of(response: Any, whole: Callable[[Json], Iterable[Json]]) -> Iterator[Json]:
+    """The events of an SDK's raw streaming response. `whole` makes events of a reply that was not streamed."""
+    if "event-stream" in response.headers.get("content-type", ""):
+        yield from (event.to_dict(warnings=False) for event in response.parse())
+        return
+    text = response.text().strip()
+    if text.startswith(("data:", "event:")):
+        lines = (line.removeprefix("data:").strip() for line in text.split("\n") if line.startswith("data:"))
+        yield from (json.loads(line) for line in lines if line != "[DONE]")
+        return
+    body = json.loads(text)
+    if body.get("error"):
+        raise CallFailed(stream_status(body), error_text(body))
+    yield from whole(body)
+
+
+def tool_call(call_id: str | None, name: str, arguments: Any) -> ToolCall:
+    call_id = call_id or f"call_{secrets.token_hex(6)}"
+    try:
+        value = json.loads(arguments.strip() or "{}", strict=False) if isinstance(arguments, str) else arguments
+    except ValueError:
+        value = None
+    if isinstance(value, dict):
+        return ToolCall(id=call_id, name=name, arguments=value)
+    return ToolCall(id=call_id, name=name, arguments={}, malformed=str(arguments))
+
+
+def sendable(body: Json) -> Json:
+    """Without lone surrogates, which undecodable file names bring in and the SDKs cannot encode."""
+    cleaned: Json = json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace"))
+    return cleaned
