@@ -5,7 +5,6 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from upper.report import words
 from upper.report.benchmark import timestamp
-from upper.report.run_summary import spent_on
 from upper.report.text import clean, one_line
 from upper.results.repair import Blocker, CaseOutcome, FixOutcome, SkillOutcome
 from upper.results.run import Run
@@ -25,7 +24,7 @@ def run_junit(run: Run) -> str:
             _error(case, trial.error or reasons)
         elif trial.status == "SKIP":
             SubElement(case, "skipped", message=reasons)
-    _count(suite, spent_on([run]).seconds)
+    _count(suite, words.spent_on([run]).seconds)
     suite.set("timestamp", timestamp(run.started))
     return _document([suite])
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 from upper.report import words
 from upper.report.escape import code, escaped, fenced, table
-from upper.report.run_summary import spent_on
 from upper.results.repair import Attempt, Blocker, FixOutcome, SkillOutcome
 from upper.results.run import Run
 from upper.system.text import plural
@@ -18,13 +17,18 @@ MAX_CASES = 100
 def run_markdown(run: Run) -> str:
     tested = ", ".join(code(name) for name in (run.engine, run.model) if name)
     rows = [
-        [code(trial.case_id), trial.status, words.spaced(trial.configuration)]
-        + [words.duration(trial.duration_ms / 1000), f"{trial.usage.tokens:,}"]
+        [
+            code(trial.case_id),
+            trial.status,
+            words.spaced(trial.configuration),
+            words.duration(trial.duration_ms / 1000),
+            f"{trial.usage.tokens:,}",
+        ]
         for trial in run.trials
     ]
     parts = [
         f"# {escaped(run.skill_name)}: {words.counts_line(trial.status for trial in run.primary)}",
-        f"{f'Tested on {tested}. ' if tested else ''}Spent: {escaped(words.spent_line(spent_on([run])))}.",
+        f"{f'Tested on {tested}. ' if tested else ''}Spent: {escaped(words.spent_line(words.spent_on([run])))}.",
         table(["Case", "Status", "Configuration", "Time", "Tokens"], rows),
     ]
     for trial in run.primary:
@@ -43,8 +47,14 @@ def fix_markdown(outcome: FixOutcome) -> str:
     if len(outcome.skills) == 1:
         return repair_markdown(outcome.skills[0])
     rows = [
-        [code(skill.skill), words.spaced(skill.status), words.ratio(skill.before), words.ratio(skill.after)]
-        + [code(skill.branch or ""), code(skill.pull_request or "")]
+        [
+            code(skill.skill),
+            words.spaced(skill.status),
+            words.ratio(skill.before),
+            words.ratio(skill.after),
+            code(skill.branch or ""),
+            code(skill.pull_request or ""),
+        ]
         for skill in sorted(outcome.skills, key=lambda skill: not words.is_eventful(skill))
     ]
     parts = [
@@ -81,8 +91,13 @@ def _repair_parts(outcome: SkillOutcome) -> Iterator[str]:
 def _case_table(outcome: SkillOutcome) -> str:
     cases = sorted(outcome.cases, key=lambda case: (case.state == "passed", case.state == "fixed"))
     rows = [
-        [code(case.id), words.ratio(case.before), words.ratio(case.after), words.spaced(case.state)]
-        + [words.case_note(case)]
+        [
+            code(case.id),
+            words.ratio(case.before),
+            words.ratio(case.after),
+            words.spaced(case.state),
+            words.case_note(case),
+        ]
         for case in cases[:MAX_CASES]
     ]
     rest = f"\n\nAnd {len(cases) - len(rows)} more." if len(cases) > len(rows) else ""

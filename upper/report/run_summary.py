@@ -8,7 +8,7 @@ from rich.text import Text
 from upper.report import blocks, words
 from upper.report.blocks import coloured, labelled, say
 from upper.report.text import one_line, plain
-from upper.results.repair import Spent, Tally
+from upper.results.repair import Tally
 from upper.results.run import Run
 from upper.results.trial import Trial
 from upper.system.text import plural
@@ -35,16 +35,7 @@ def print_runs(console: Console, runs: Sequence[Run]) -> None:
     else:
         lines += [labelled("Result:", run.path) for run in runs if run.path]
     if runs:
-        say(console, *lines, labelled("Spent:", words.spent_line(spent_on(runs))))
-
-
-def spent_on(runs: Sequence[Run]) -> Spent:
-    trials = [trial for run in runs for trial in run.trials]
-    usage = words.usage_of(trials)
-    moments = [moment.timestamp() for run in runs for moment in (run.started, run.ended) if moment]
-    seconds = max(moments) - min(moments) if len(moments) > 1 else sum(trial.duration_ms for trial in trials) / 1000
-    paid = sum(trial.attempts for trial in trials if trial.status != "SKIP")
-    return Spent(runs=paid, tokens=usage.tokens, cost_usd=usage.cost_usd, seconds=seconds)
+        say(console, *lines, labelled("Spent:", words.spent_line(words.spent_on(runs))))
 
 
 def _print_skill(console: Console, name: str, runs: Sequence[Run], brief: bool) -> None:

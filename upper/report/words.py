@@ -6,6 +6,7 @@ from typing import Literal
 
 from upper.models.usage import Usage
 from upper.results.repair import Attempt, CaseOutcome, FixOutcome, SkillOutcome, Spent, Tally
+from upper.results.run import Run
 from upper.results.trial import Trial
 from upper.system.text import plural
 
@@ -78,6 +79,15 @@ def spent_line(spent: Spent) -> str:
 
 def usage_of(trials: Iterable[Trial]) -> Usage:
     return sum((usage for trial in trials for usage in (trial.usage, trial.judge_usage)), Usage())
+
+
+def spent_on(runs: Sequence[Run]) -> Spent:
+    trials = [trial for run in runs for trial in run.trials]
+    usage = usage_of(trials)
+    moments = [moment.timestamp() for run in runs for moment in (run.started, run.ended) if moment]
+    seconds = max(moments) - min(moments) if len(moments) > 1 else sum(trial.duration_ms for trial in trials) / 1000
+    paid = sum(trial.attempts for trial in trials if trial.status != "SKIP")
+    return Spent(runs=paid, tokens=usage.tokens, cost_usd=usage.cost_usd, seconds=seconds)
 
 
 def counts_line(statuses: Iterable[str]) -> str:
