@@ -13,6 +13,7 @@ from upper.system.errors import Problem
 
 DEFAULT_PARALLELISM = 4
 Inclusion = Literal["include", "truncate", "file_ref", "omit"]
+RetryReason = Literal["timeout", "error"]
 
 
 class Part(BaseModel):
@@ -280,6 +281,11 @@ class Case(Part):
     """The real service that it would reach. It is skipped unless the user allows that."""
 
     @property
+    def has_checks(self) -> bool:
+        """Whether anything is checked, apart from whether the skill loads."""
+        return bool(self.judges) or self.expect != Expect() or any(turn.post_condition for turn in self.turns)
+
+    @property
     def inputs(self) -> list[str]:
         """What the user says, turn by turn."""
         return [self.prompt] if self.prompt else [turn.content or turn.respond or "" for turn in self.turns]
@@ -293,7 +299,7 @@ class Settings(Part):
     skills: list[SkillSource] = [SkillSource()]
     simulator: Simulator | None = None
     max_retries: int = 0
-    retry_on: list[Literal["timeout", "error"]] = []
+    retry_on: list[RetryReason] = []
 
 
 class Suite(Part):

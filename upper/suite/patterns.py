@@ -1,0 +1,29 @@
+"""The regular expressions and globs of a suite."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+
+@lru_cache(maxsize=4096)
+def compile_pattern(pattern: str) -> Any:
+    """An RE2 pattern, with the methods of `re.Pattern`. Raises ValueError."""
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(pattern, options)
+    except re2.error as error:
+        reason = error.args[0]
+        raise ValueError(reason.decode(errors="replace") if isinstance(reason, bytes) else str(reason)) from error
+
+
+def glob_matches(path: str, patterns: Sequence[str]) -> bool:
+    """`*` stays within a folder, `**` crosses folders, and both match names that start with a dot."""
+    if not patterns:
+        return False
+    from wcmatch import glob
+
+    flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX
+    return glob.globmatch(path, [pattern.removeprefix("./") for pattern in patterns], flags=flags)

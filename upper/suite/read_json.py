@@ -1,0 +1,210 @@
+"""evals.json in its many shapes, and trigger sets."""
+
+import os
+import re
+from pathlib import PurePosixPath
+
+from upper.skill.document import Node
+from upper.skill.model import SKILL_FILE
+from upper.suite.case_list import CaseList
+from upper.suite.fields import Fields
+from upper.suite.loading import Source, leaves
+from upper.suite.model import AgentJudge, Case, Judge, RuleJudge
+from upper.suite.read_assertions import CRITERIA_KEYS, Assertions, read_assertions
+from upper.suite.read_case import (
+    BODY_KEYS,
+    Defaults,
+    can_name_folder,
+    check_no_clash,
+    read_body,
+    read_flags,
+    warn_if_unchecked,
+    workspace_file,
+)
+
+LIST_KEYS = "evals cases queries test_cases tests"
+PROMPT_KEYS = "prompt query task question"
+REFERENCE_KEYS = "expected_output ground_truth expected_signal"
+_CASE_KEYS = f"{PROMPT_KEYS} {REFERENCE_KEYS} {CRITERIA_KEYS} files should_trigger expect"
+_CASE_NOTES = (
+    f"{BODY_KEYS} id case_id name eval_name title description tag tags category type trap note notes split source "
+    "expected_skill expected_script generated needs_service"
+)
+_SUITE_NOTES = "skill_name version description note notes $schema"
+_TRIGGER_TYPES = {"positive-trigger": True, "negative-trigger": False}
+_SKILL_PARTS = (SKILL_FILE, "references", "scripts")
+
+
+def case_nodes(root: Node) -> list[Node] | None:
+    """From a bare list, a list under one of the usual keys, or one bare case."""
+    holder = next((node for key in LIST_KEYS.split() if (node := root.get(key))), root)
+    if isinstance(holder.value, list):
+        return holder.value
+    return [root] if any(root.get(key) for key in PROMPT_KEYS.split()) else None
+
+
+def is_trigger_set(root: Node) -> bool:
+    nodes = case_nodes(root) or []
+    graded = any(node.get(key) for node in nodes for key in CRITERIA_KEYS.split())
+    # Most entries rather than all, so that a slip in one is reported instead of hiding the whole set.
+    return not graded and 2 * sum(node.get("should_trigger") is not None for node in nodes) >= max(len(nodes), 1)
+
+
+def read_case_nodes(source: Source) -> list[Node]:
+    nodes = case_nodes(source.root)
+    with source.loading.watching() as errors:
+        if isinstance(source.root.value, dict) and not (nodes and nodes[0] is source.root):
+            top = Fields(source, source.root, "", "evals cases queries", f"{LIST_KEYS} {_SUITE_NOTES}")
+            if len(lists := top.present(LIST_KEYS)) > 1:
+                top.error(f"give `{lists[0]}` or `{lists[1]}`, not both", lists[1])
+    if not nodes and not errors:
+        source.report("error", "there are no cases: give a list of them, or `evals` with a list", source.root.line)
+    return nodes or []
+
+
+def read_json_cases(source: Source, nodes: list[Node], defaults: Defaults, name: str, cases: CaseList) -> None:
+    """`name` is the skill's."""
+    stem = PurePosixPath(source.path).stem
+    prefix = _slug(stem) if stem != "evals" and is_trigger_set(source.root) else "case"
+    for position, node in enumerate(nodes, 1):
+        with source.loading.watching() as errors:
+            fields = _fields(source, node)
+            case = _case(fields, _case_id(fields, prefix, position), defaults, name)
+        if not errors:
+            warn_if_unchecked(fields, case)
+        cases.add(case, errors)
+
+
+def _fields(source: Source, node: Node) -> Fields:
+    if (given := node.get("input")) and isinstance(given.value, str) and isinstance(node.value, dict):
+        node = Node({"prompt": given} | {key: item for key, item in node.value.items() if key != "input"}, node.line)
+    return Fields(source, node, "", _CASE_KEYS, _CASE_NOTES)
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^\w-]+", "-", text).strip("-")[:60]
+
+
+def _case_id(fields: Fields, prefix: str, position: int) -> str:
+    written = fields.text("case_id") or fields.text("id") or _slug(_first(fields, "name eval_name")) or str(position)
+    if re.fullmatch(r"-?[0-9]{1,20}", written):
+        return f"{prefix}-{written}"
+    return written if can_name_folder(written) else _slug(written) or f"{prefix}-{position}"
+
+
+def _first(fields: Fields, keys: str) -> str:
+    return next((text for key in fields.present(keys) if (text := fields.text(key))), "")
+
+
+def _case(fields: Fields, case_id: str, defaults: Defaults, skill_name: str) -> Case:
+    if not fields.has("input"):
+        fields.need_any(PROMPT_KEYS if fields.present(PROMPT_KEYS) else "prompt")
+    case = read_body(fields, case_id, defaults)
+    prompt = case.prompt or (None if case.turns else _first(fields, PROMPT_KEYS))
+    assertions, reference = read_assertions(fields), _reference(fields)
+    flags = read_flags(fields)
+    stated = (flags["should_trigger"], assertions.should_trigger, _TRIGGER_TYPES.get(fields.text("type") or ""))
+    trigger = next((value for value in stated if value is not None), None)
+    # Beside a trigger, `expected_signal` only says why the skill should load or not.
+    only_explains = trigger is not None and not fields.present("expected_output ground_truth")
+    if reference and not (assertions.criteria or assertions.rules or case.has_checks or only_explains):
+        assertions.criteria.append(f"The result agrees with the expected output: {reference}")
+    files = {**_files(fields, prompt or ""), **case.context.files}
+    check_no_clash(fields, files)
+    return case.model_copy(
+        update={
+            **flags,
+            "title": _first(fields, "title name eval_name"),
+            "description": _first(fields, "description") or reference or _notes(fields),
+            "tag": _first(fields, "tag category type") or ("functional_test" if trigger is None else "trigger_test"),
+            "prompt": prompt,
+            "context": case.context.model_copy(update={"files": files}),
+            "judges": _judges(case.judges, assertions, reference),
+            "should_trigger": _expected_skill(fields, skill_name) if trigger is None else trigger,
+        }
+    )
+
+
+def _notes(fields: Fields) -> str:
+    values = (fields.entries[key].value for key in fields.present("notes note trap"))
+    return next((value for value in values if isinstance(value, str)), "")
+
+
+def _reference(fields: Fields) -> str:
+    """An expected output that is itself JSON is taken as it is written."""
+    for node in (fields.entries[key] for key in fields.present(REFERENCE_KEYS)):
+        if node.value:
+            return node.value.strip() if isinstance(node.value, str) else fields.source.text[node.start : node.end]
+    return ""
+
+
+def _expected_skill(fields: Fields, skill_name: str) -> bool | None:
+    """Null says that no skill should load. Another name may be an old name of this skill, so it says nothing."""
+    if "expected_skill" not in fields.entries:
+        return None
+    expected = fields.text("expected_skill")
+    return False if expected is None else True if expected == skill_name else None
+
+
+def _judges(written: list[Judge], assertions: Assertions, reference: str) -> list[Judge]:
+    judges = list(written)
+    if assertions.rules:
+        judges.append(RuleJudge(success=assertions.rules))
+    if assertions.criteria:
+        judges.append(AgentJudge(criteria=assertions.criteria, reference=reference, pass_threshold=1))
+    return with_ids(judges)
+
+
+def with_ids(judges: list[Judge]) -> list[Judge]:
+    """Several judges make a `judges` list, whose members need ids."""
+    if len(judges) < 2:
+        return judges
+    taken = {judge.id for judge in judges}
+    named = []
+    for number, judge in enumerate(judges, 1):
+        name = {"rule_based": "rules", "script": "script", "agent_judge": "criteria"}[judge.type]
+        name = judge.id or (f"{name}-{number}" if name in taken else name)
+        taken.add(name)
+        named.append(judge.model_copy(update={"id": name}))
+    return named
+
+
+def _files(fields: Fields, prompt: str) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    for node in fields.items("files"):
+        if isinstance(node.value, dict):
+            entry = Fields(fields.source, node, "files", "path content", "description")
+            written = entry.required("path")
+            if "content" in entry.entries:
+                files[workspace_file(fields, written, node.line)] = (entry.text("content") or "").encode()
+                continue
+        else:
+            written = fields.scalar("files", node) or ""
+        files |= _stored_files(fields, written.replace("\\", "/"), node.line, prompt)
+    return files
+
+
+def _stored_files(fields: Fields, written: str, line: int, prompt: str) -> dict[str, bytes]:
+    """Put an input where the prompt will lead the agent to look for it."""
+    loading = fields.source.loading
+    target = workspace_file(fields, written, line)
+    if leaves(target) or target == "." or target.startswith("/"):
+        return {}
+    folder = os.path.dirname(fields.source.path)
+    places = (loading.normal(target), loading.normal(os.path.join(folder, target)))
+    path = next((place for place in places if loading.is_file(place) or loading.is_folder(place)), None)
+    if path is None:
+        fields.source.report("error", f"`files`: there is no file `{written}`", line)
+        return {}
+    if path.split("/")[0] in _SKILL_PARTS:
+        # These come with the skill. A copy would hand them to the baseline, and make each patch an eval edit.
+        return {}
+    if folder and path.startswith(f"{folder}/"):
+        loading.own(path)
+    name = os.path.basename(target)
+    place = target if target in prompt else name if name in prompt else None
+    if loading.is_folder(path):
+        return {
+            f"{place}/{rest}" if place else rest: file.data for rest, file in fields.read_folder("files", path).items()
+        }
+    return dict.fromkeys((target, place or target), fields.read_file("files", path))
