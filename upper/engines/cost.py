@@ -1,14 +1,10 @@
 """Prices for engines that report only tokens."""
 
+from upper.models.prices import price
 from upper.models.usage import Usage
 
 
 def priced(usage: Usage, provider: str | None, model: str | None) -> Usage:
     if not usage.tokens:
         return usage
-    cost = None
-    if model:
-        from upper.models.prices import price
-
-        cost = price(provider or "openai", model, usage)
-    return usage.model_copy(update={"cost_usd": cost})
+    return usage.model_copy(update={"cost_usd": price(provider, model, usage)})

@@ -33,10 +33,11 @@ _KNOWN = {
     "qodercli": _Known("qodercli.QoderCli", ".qoder/skills", "qodercli", "@qoder-ai/qodercli", ("QODER_CLI",)),
     "builtin": _Known("builtin.BuiltinEngine", ".agents/skills"),
     "prompt": _Known("prompt.PromptEngine", ".agents/skills"),
+    "verify": _Known("verify.VerifyEngine", ".agents/skills"),
 }
 _ALIASES = {"claude": "claude_code", "qwen": "qwen_code", "qoder": "qodercli", "qoder_cli": "qodercli"}
 PROGRAMS: dict[str, str] = {name: known.program for name, known in _KNOWN.items() if known.program}
-_OWN = ("builtin", "prompt")
+_OWN = ("builtin", "prompt", "verify")
 
 
 def canonical_name(name: str) -> str:
@@ -48,6 +49,12 @@ def canonical_name(name: str) -> str:
 def skills_dir(config: EngineConfig) -> str | None:
     known = _known(config)
     return known.skills_dir if known else None
+
+
+def program_of(config: EngineConfig) -> str | None:
+    known = _known(config)
+    program = known.program if known else None
+    return "qoderclicn" if program == "qodercli" and config.kwargs.get("edition") == "cn" else program
 
 
 def open_engine(job: Job) -> Engine:
@@ -71,9 +78,11 @@ def check_engine(config: EngineConfig, api_key: str | None = None) -> None:
         from upper.engines.custom.check import check_custom
 
         check_custom(config, api_key)
-    elif known.program and not shutil.which(known.program):
+    elif not config.kwargs.get("max_steps", "0").isdecimal():
+        raise UpperError(f"engine.kwargs.max_steps must be a whole number, not {config.kwargs['max_steps']!r}")
+    elif (program := program_of(config)) and not shutil.which(program):
         raise UpperError(
-            f"the engine {config.name} needs `{known.program}` on PATH. "
+            f"the engine {config.name} needs `{program}` on PATH. "
             f"Install it with `npm install -g {known.package}`, or choose another with --engine"
         )
 

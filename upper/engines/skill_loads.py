@@ -27,6 +27,16 @@ def loaded_skills(transcript: Sequence[Entry], job: Job) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def invoked_skills(messages: Sequence[str], sign: str, job: Job) -> list[str]:
+    """Those that the user loads by name, which leaves no event: `/name` opens a message, `$name` is anywhere."""
+    start = "^" if sign == "/" else r"(?<!\w)"
+    return [
+        skill.name
+        for skill in job.skills
+        if sign and any(re.search(rf"{start}{re.escape(sign + skill.name)}(?![\w/-])", text) for text in messages)
+    ]
+
+
 def _loads(call: ToolUse, skill: InstalledSkill, workspace: Path) -> bool:
     texts = list(_strings(call.arguments))
     if call.name.lower() in _SKILL_TOOLS:

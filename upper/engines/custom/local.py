@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 from upper.engines.custom.call import Call, Response
+from upper.engines.isolation import trial_environment
 from upper.suite.model import LocalTransport
 from upper.system.errors import UpperError
 from upper.system.process import run_process
@@ -23,7 +24,7 @@ def working_folder(call: Call, local: LocalTransport) -> Path:
 
 def run_local(call: Call, local: LocalTransport) -> Response:
     argv, folder = command_line(call, local), working_folder(call, local)
-    env = {**call.job.env, "PWD": str(folder), **call.env}
+    env = {**trial_environment(call.job), "PWD": str(folder), **call.env}
     if not folder.is_dir():
         raise UpperError(f"engine.custom.local.cwd: the workspace has no folder {local.cwd!r}")
     _prepare_files(call, local)

@@ -1,0 +1,61 @@
+"""Claude Code."""
+
+import re
+from pathlib import Path
+
+from upper.engines.claude_stream import ClaudeStream
+from upper.engines.cli_agent import CliAgent
+from upper.engines.cost import priced
+from upper.engines.mcp_servers import launch_specs
+from upper.engines.protocol import Job
+from upper.engines.stream import Stream
+from upper.models.agents.claude import LOGIN_HINT, claude_setup
+from upper.models.agents.setup import Setup
+from upper.models.usage import Usage
+from upper.system.files import write_json
+
+# An allow list, because Claude Code refuses to bypass its permissions for root, as in most containers.
+_TOOLS = "Bash,Read,Edit,Write,Glob,Grep,NotebookEdit,Skill,Agent,Task,TodoWrite,WebFetch,WebSearch,Monitor"
+
+
+class ClaudeCode(CliAgent):
+    login_hint = LOGIN_HINT
+    read_from_parents = (".claude/skills", ".claude/rules", ".claude/CLAUDE.md", "CLAUDE.md")
+
+    def set_up(self, env: dict[str, str]) -> Setup:
+        job, found = self.job, self.credentials("anthropic")
+        setup = claude_setup(env, job.scratch / "claude", found.api_key, found.base_url)
+        servers = [f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', server.name)}" for server in job.mcp_servers]
+        setup.arguments += [
+            *("--allowedTools", ",".join([_TOOLS, *servers]), "--permission-mode", "dontAsk"),
+            *("--mcp-config", str(write_mcp_config(job)), "--setting-sources", "project"),
+            *("-p", "--output-format", "stream-json", "--verbose"),
+            *([f"--model={job.config.model}"] if job.config.model else []),
+            *(["--max-turns", str(self.max_steps)] if self.max_steps else []),
+        ]
+        return setup
+
+    def turn_arguments(self) -> list[str]:
+        return ["--resume", self.session_id] if self.session_id else []
+
+    def new_stream(self) -> Stream:
+        return ClaudeStream()
+
+    def own_usage(self, stream: Stream, before: Usage) -> Usage:
+        """Tokens are counted per call, but the cost over the session."""
+        total, earlier = stream.usage.cost_usd, before.cost_usd or 0.0
+        if total is None:
+            return priced(stream.usage, "anthropic", stream.model)
+        return stream.usage.model_copy(update={"cost_usd": total - earlier if total >= earlier else total})
+
+
+def write_mcp_config(job: Job) -> Path:
+    """A file, since a command line would show the servers' credentials."""
+    servers = {
+        server.name: {"type": "http", "url": server.url, "headers": server.headers}
+        if server.url
+        else {"command": server.command, "args": server.args, "env": server.env}
+        for server in launch_specs(job)
+    }
+    write_json(path := job.scratch / "mcp.json", {"mcpServers": servers})
+    return path

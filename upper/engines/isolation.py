@@ -1,0 +1,50 @@
+"""Keep a trial apart from the user's own skills, instructions and files."""
+
+import os
+import shutil
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from upper.engines.mcp_servers import MOCK_SERVER
+from upper.engines.protocol import Job
+from upper.models.agents.setup import Setup
+from upper.system.events import warn
+from upper.system.sandbox import confine
+
+_HOME_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
+
+
+def trial_environment(job: Job) -> dict[str, str]:
+    # OpenCode believes $PWD over its real working folder.
+    env = {**job.env, "PWD": str(job.workspace)}
+    if not job.temporary_home:
+        return env
+    (home := job.scratch / "home").mkdir(exist_ok=True)
+    return {name: value for name, value in env.items() if name not in _HOME_VARIABLES} | {"HOME": str(home)}
+
+
+def warn_of_parent_folders(job: Job, names: Iterable[str]) -> None:
+    warn_of_leaks(job, [folder / name for folder in job.workspace.parents for name in names])
+
+
+def warn_of_leaks(job: Job, paths: Iterable[Path]) -> None:
+    for path in paths:
+        if os.path.isfile(path) or (os.path.isdir(path) and os.access(path, os.R_OK) and os.listdir(path)):
+            warn(f"{job.config.name} may read {path} in every trial, which can change the results. Move it to be sure.")
+
+
+def confined(argv: Sequence[str], job: Job, setup: Setup) -> list[str]:
+    """The network stays open, since the agent has to reach its model."""
+    if not job.sandbox:
+        return list(argv)
+    if not job.network:
+        warn(f"{job.config.name} needs the network for its model, so the sandbox does not cut it off.")
+    programs = [argv[0], shutil.which("node", path=setup.env.get("PATH"))]
+    readable = [MOCK_SERVER, *(_installation(Path(program)) for program in programs if program)]
+    return confine(argv, writable=[job.workspace, job.scratch, *setup.shared], readable=readable, hidden=job.hidden)
+
+
+def _installation(program: Path) -> Path:
+    """What a program needs to start, which may lie in a folder that the sandbox hides."""
+    real = program.resolve()
+    return next((folder for folder in reversed(real.parents) if folder.name == "node_modules"), real)

@@ -1,0 +1,73 @@
+"""What all agents' event streams are read into."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from upper.engines.protocol import Fault
+from upper.models.agents.events import Json, api_fault
+from upper.models.usage import Usage
+from upper.suite.transcript import Entry, ToolResult, ToolUse
+from upper.system.process import Finished
+from upper.system.text import clip
+
+STEP_LIMIT = "the agent reached its limit of steps (engine.kwargs.max_steps)"
+_MAX_RESULT_CHARACTERS = 100_000
+
+
+class Stream(ABC):
+    """One run of an agent, read as it happens."""
+
+    def __init__(self, max_steps: int | None = None) -> None:
+        self.entries: list[Entry] = []
+        self.session_id = ""
+        self.model: str | None = None
+        self.version: str | None = None
+        self.usage = Usage()
+        """As the agent counts it, which may be over the whole session."""
+        self.finished = False
+        """The agent said that its turn is over. Without that, exit code 0 proves nothing."""
+        self.fault: Fault | None = None
+        self.error = ""
+        self.hopeless = False
+        """There is no use in waiting for the agent to give up."""
+        self.retrying = ""
+        """The model's error that the agent is waiting out."""
+        self._max_steps, self._steps = max_steps, 0
+
+    @abstractmethod
+    def read(self, event: Json) -> None: ...
+
+    def close(self, done: Finished) -> None:  # noqa: B027
+        """For what an agent tells only through its exit code or its log."""
+
+    @property
+    def final_message(self) -> str:
+        return next((entry.content or "" for entry in reversed(self.entries) if entry.role == "assistant"), "")
+
+    def fail(self, message: str, fault: Fault | None = None, *, hopeless: bool = False) -> None:
+        """The first failure is the cause of any later one."""
+        self.hopeless |= hopeless
+        if not self.fault:
+            self.fault, self.error = fault or api_fault(message) or "crash", message
+
+    def _said(self, text: str) -> None:
+        if text.strip():
+            self._add(Entry(role="assistant", content=text))
+
+    def _called(self, call_id: str, name: str, arguments: dict[str, Any]) -> None:
+        self._add(Entry(role="tool_call", tool_call=ToolUse(id=call_id, name=name, arguments=arguments)))
+
+    def _returned(self, call_id: str, content: str, failed: bool) -> None:
+        status = "error" if failed else "success"
+        result = ToolResult(call_id=call_id, status=status, content=clip(content, _MAX_RESULT_CHARACTERS))
+        self._add(Entry(role="tool_result", tool_result=result))
+
+    def _add(self, entry: Entry) -> None:
+        self.retrying = ""
+        self.entries.append(entry)
+
+    def _stepped(self) -> None:
+        """For agents that have no limit of their own: one more step ended in a tool call."""
+        self._steps += 1
+        if self._max_steps and self._steps >= self._max_steps:
+            self.fail(STEP_LIMIT, "turn_limit", hopeless=True)
