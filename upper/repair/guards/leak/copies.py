@@ -1,0 +1,69 @@
+"""Added text that is a copy of a case's prompt, fixture or golden file."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+
+from upper.repair.guards.change import Refusal
+from upper.repair.guards.leak.added import Known, Passage
+from upper.repair.guards.leak.material import Material, Source
+from upper.repair.guards.leak.words import Tokens, is_distinctive, joined, shingles, tokens, weight
+
+_RUN_WORDS = {"prompt": 10, "fixture": 20, "golden file": 20, "expected output": 20}
+_WHOLE_SHARE = 0.75
+_WHOLE_WORDS = 5
+_ROW_VALUES = 3
+
+
+def copies(passages: list[Passage], cases: list[Material], known: Known) -> Iterator[Refusal]:
+    added = [(passage, set(shingles(passage.tokens))) for passage in passages]
+    free = known.shingles | _shared(cases)
+    for case in cases:
+        required = {shingle for answer in case.answers for shingle in shingles(answer.tokens)}
+        for source in case.sources:
+            own = set(shingles(source.tokens)) - free - (required if source.kind == "golden file" else set())
+            for passage, found in added:
+                if (common := own & found) and _is_copy(source, passage, common, known):
+                    yield _refusal(passage, common, case, source)
+
+
+def _shared(cases: list[Material]) -> set[Tokens]:
+    """Wording that most cases share describes the task or its format, not one case."""
+    shared: set[Tokens] = set()
+    for kind in ("prompt", "golden file"):
+        texts = {tuple(t for source in case.sources if source.kind == kind for t in source.tokens) for case in cases}
+        counts = Counter(shingle for text in texts for shingle in set(shingles(text)))
+        shared.update(shingle for shingle, count in counts.items() if count > max(1, len(texts - {()}) / 2))
+    return shared
+
+
+def _is_copy(source: Source, passage: Passage, common: set[Tokens], known: Known) -> bool:
+    """A long run of it, a row of its data, or most of the whole, which also catches a lightly reworded copy."""
+    if joined(source.tokens) in known.phrase:
+        return False
+    runs = _runs(source.tokens, common)
+    copied, whole = sum(map(weight, runs)), weight(source.tokens)
+    if whole >= _WHOLE_WORDS and (copied >= _WHOLE_SHARE * whole or joined(source.tokens) in passage.phrase):
+        return True
+    if any(len(set(filter(is_distinctive, run))) >= _ROW_VALUES for run in runs):
+        return True
+    return (
+        min(max(map(weight, _runs(text, common))) for text in (source.tokens, passage.tokens))
+        >= _RUN_WORDS[source.kind]
+    )
+
+
+def _runs(text: Tokens, common: set[Tokens]) -> list[Tokens]:
+    covered = {at + step for at, shingle in enumerate(shingles(text)) if shingle in common for step in range(3)}
+    groups = groupby(enumerate(text), key=lambda item: item[0] in covered)
+    return [tuple(token for _, token in group) for inside, group in groups if inside]
+
+
+def _refusal(passage: Passage, common: set[Tokens], case: Material, source: Source) -> Refusal:
+    at = max(range(len(passage.lines)), key=lambda n: len(common.intersection(shingles(tokens(passage.lines[n])))))
+    detail = (
+        f"{passage.part(at, at + 1)} copies the {source.kind} of case {case.case}. State the general rule in your own "
+        "words; for an example, invent another input; in a description, name the kind of request."
+    )
+    # An expected output is often a description of good behaviour, which a rule may fairly repeat.
+    return Refusal("leak", detail, [case.case], needs_approval=source.kind == "expected output")

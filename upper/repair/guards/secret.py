@@ -1,0 +1,33 @@
+"""`secret`: a credential that the old files did not hold."""
+
+from upper.repair.guards.change import Refusal
+from upper.skill.credentials import Credential, credentials_in
+from upper.skill.snapshot import File, Snapshot
+from upper.system.secrets import known_secrets, redact
+
+
+def secret_refusal(old: Snapshot, new: Snapshot) -> Refusal | None:
+    """The detail gives the place and the kind, never the value."""
+    for path, file in old.changes_to(new).items():
+        for found in _credentials(_readable(file)) if file else []:
+            if not any(found.value in _readable(before) for before in old.values()):
+                detail = (
+                    f"{redact(path)}:{found.line} adds a credential ({found.kind}). "
+                    "Read it from an environment variable, and write a placeholder such as <your-token> in examples."
+                )
+                return Refusal("secret", detail)
+    return None
+
+
+def _readable(file: File) -> str:
+    return file.text or file.data.decode("latin-1")
+
+
+def _credentials(text: str) -> list[Credential]:
+    own = [
+        Credential(text.count("\n", 0, text.index(value)) + 1, "a value from your environment", value)
+        for value in known_secrets()
+        # A setting such as AUTH_PROVIDER=keycloak is masked in output, but an ordinary word is no reason to refuse.
+        if value in text and not (value.isalpha() and len(value) < 16)
+    ]
+    return [*credentials_in(text), *own]
