@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from upper.skill.document import parse_yaml
 from upper.skill.model import SKILL_FILE
 from upper.skill.snapshot import LITTER
 from upper.system.errors import UpperError
 from upper.system.git import Git
+from upper.system.text import read_text
 
 _SUITE_SUFFIXES = (".yaml", ".yml", ".json")
 _NEVER_SEARCHED = LITTER | {"node_modules", "site-packages"}
@@ -29,6 +31,8 @@ def find_skill(path: Path | None) -> SkillLocation:
         raise UpperError(f"name a skill's folder, its {SKILL_FILE} or its suite file", path)
     folder = start.parent if is_file else start
     if (root := _nearest(folder)) is None:
+        if start.suffix.lower() in (".yaml", ".yml") and (tested := _tested_by(start)):
+            return SkillLocation(tested, folder.resolve() / start.name)
         raise _no_skill(folder)
     if is_file and start.suffix.lower() in _SUITE_SUFFIXES:
         return SkillLocation(root.resolve(), root.resolve() / start.relative_to(root))
@@ -42,6 +46,23 @@ def find_skills(paths: Sequence[Path] | None, changed_since: str | None = None) 
     found = [location for path in paths for location in _at_or_below(path)] if paths else [find_skill(None)]
     found = list(dict.fromkeys(found))
     return found if changed_since is None else _changed(found, changed_since)
+
+
+def suite_base(folder: Path) -> Path:
+    """Where the paths of a suite in this folder start: the skill above it, else the folder's parent."""
+    return _nearest(folder) or folder.parent
+
+
+def _tested_by(suite_file: Path) -> Path | None:
+    """A suite that is kept apart from its skill names it under `skills`."""
+    try:
+        document = parse_yaml(read_text(suite_file))
+    except UpperError as error:
+        raise UpperError(error.message, suite_file, error.line) from error
+    skills = document and document.get("skills")
+    entries = skills.value if skills and isinstance(skills.value, list) else []
+    folders = (suite_base(suite_file.parent) / str(path.value) for entry in entries if (path := entry.get("path")))
+    return next((folder.resolve() for folder in folders if _is_skill(folder)), None)
 
 
 def _existing(path: Path | None) -> Path:

@@ -16,6 +16,8 @@ class CaseList:
 
     def add(self, case: Case, errors: Sequence[Problem]) -> None:
         """Two cases with one id are both broken, since results could not tell them apart."""
+        if (twin := self.sound.get(case.id)) and _is_import_of(twin, case):
+            return
         if case.id in self._places:
             message = f"duplicate case id `{case.id}`; it is also used at {self._places[case.id]}"
             self._loading.report("error", message, case.file, case.line)
@@ -26,3 +28,9 @@ class CaseList:
             self.broken.setdefault(case.id, errors[0])
         else:
             self.sound[case.id] = case
+
+
+def _is_import_of(twin: Case, case: Case) -> bool:
+    """A trigger set that was converted to YAML still lies beside its copy."""
+    converted = case.file.endswith(".json") and not twin.file.endswith(".json")
+    return converted and twin.should_trigger is not None and case.should_trigger is not None

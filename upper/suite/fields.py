@@ -204,7 +204,7 @@ class Fields:
         if not (written := self.text(key)):
             return None
         loading = self.source.loading
-        path = loading.normal(written)
+        path = loading.named(written)
         if loading.is_folder(path) if kind == "folder" else loading.is_file(path):
             return path
         self.error(f"{self.name(key)}: {self.not_found(written, kind)}", key)
@@ -215,7 +215,7 @@ class Fields:
         message = f"there is no {kind} `{clip(written, 200)}`"
         for folder in (os.path.dirname(self.source.path), "evals"):
             path = loading.normal(os.path.join(folder, written))
-            if path != loading.normal(written) and os.path.exists(loading.locate(path)):
+            if loading.base == "." and path != loading.named(written) and os.path.exists(loading.locate(path)):
                 return f"{message}; paths start at the skill's folder, so write `{path}`"
         return message
 

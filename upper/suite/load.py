@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NoReturn
 
+from upper.skill.find import suite_base
 from upper.skill.read import parse_skill
 from upper.skill.snapshot import LITTER
 from upper.suite.case_list import CaseList
-from upper.suite.loading import Loading, Source
+from upper.suite.loading import Loading, Source, leaves
 from upper.suite.model import Suite
 from upper.suite.read_case import Defaults
 from upper.suite.read_json import case_nodes, is_trigger_set, read_case_nodes, read_json_cases
@@ -101,6 +102,8 @@ def _read_json(source: Source, skill_name: str, cases: CaseList) -> Suite:
 
 def _read_yaml(source: Source, cases: CaseList, listed_elsewhere: set[str]) -> MainFile:
     loading = source.loading
+    if leaves(source.path):
+        loading.base = loading.normal(str(suite_base(loading.locate(source.path).parent)))
     if source.root.get("input") and not source.root.get("cases"):
         source.report("error", "this is a case file; name the skill or the eval.yaml that lists it", 1)
         _refuse(loading)

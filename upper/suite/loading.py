@@ -37,6 +37,8 @@ class Loading:
     def __init__(self, root: Path, home: Path) -> None:
         self.root = root
         self.home = home
+        self.base = "."
+        """Where written paths start. It is not the root only for a suite that is kept outside its skill."""
         self.problems: list[Problem] = []
         self.paths: set[str] = set()
         self._sources: dict[str, Source] = {}
@@ -65,6 +67,9 @@ class Loading:
         """One spelling for each path, so `./a`, `../this-skill/a` and its absolute form are all `a`."""
         path = os.path.normpath(written.replace("\\", "/"))
         return os.path.relpath(self.shown(path), self.home) if path.startswith(("..", "/")) else path
+
+    def named(self, written: str) -> str:
+        return self.normal(os.path.join(self.base, written))
 
     def locate(self, path: str) -> Path:
         if leaves(path):

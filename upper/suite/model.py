@@ -87,6 +87,7 @@ class MockTool(Part):
     description: str = ""
     input_schema: dict[str, Any] = {"type": "object"}
     response: Any = None
+    """As written: a `default` key is not unwrapped, and `{{params.x}}` is not expanded."""
     is_error: bool = False
 
 

@@ -20,7 +20,7 @@ from upper.suite.model import (
 )
 from upper.suite.spelling import meant
 
-ENGINES = ("claude_code", "codex", "opencode", "qodercli", "qwen_code", "builtin", "prompt")
+ENGINES = ("claude_code", "codex", "opencode", "qodercli", "qwen_code", "builtin", "prompt", "verify")
 ENGINE_ALIASES = {
     "claude-code": "claude_code",
     "qoder": "qodercli",

@@ -65,7 +65,7 @@ def _listed(cases: Fields) -> dict[str, int]:
     cases.need("files")
     listed: dict[str, int] = {}
     for written, line in cases.lined_texts("files"):
-        path = cases.source.loading.normal(written)
+        path = cases.source.loading.named(written)
         if path in listed:
             cases.source.report("error", f"duplicate case file `{written}`; it is listed on line {listed[path]}", line)
         listed.setdefault(path, line)

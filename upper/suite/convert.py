@@ -1,0 +1,48 @@
+"""Convert an evals.json into a skill-up suite."""
+
+import os
+from pathlib import Path
+
+from upper.skill.find import suite_base
+from upper.skill.snapshot import File, Snapshot
+from upper.suite.load import load_suite
+from upper.suite.model import Case
+from upper.suite.write_case import NewFiles
+from upper.suite.write_suite import case_file_text, main_file_text
+from upper.system.errors import Problem, UpperError
+from upper.system.files import write_atomic
+
+
+def import_suite(file: Path, output: Path | None = None) -> tuple[list[Path], list[Case], list[Problem]]:
+    """The files written, with eval.yaml last, the cases and the warnings. If any file exists, none is written."""
+    if file.suffix.lower() != ".json" or not file.is_file():
+        raise UpperError("name the evals.json to convert" if file.exists() else "no such file", file)
+    file = file.parent.resolve() / file.name
+    root = suite_base(file.parent)
+    suite = load_suite(root, file)
+    problems = [problem for problem in suite.problems if problem.file == str(file)]
+    if errors := [problem for problem in problems if problem.severity == "error"]:
+        raise errors[0].as_error()
+    folder = output.resolve() if output else root / "evals" if file.parent == root else file.parent
+    base = suite_base(folder)
+    cases = [case for case in suite.cases if case.file == suite.file]
+    new = NewFiles(Snapshot(), os.path.relpath(folder, base))
+    paths = [new.text(f"cases/{case.id}", ".yaml", case_file_text(case, new)) for case in cases]
+    files = {base / path: added for path, added in new.added.items()}
+    files[folder / "eval.yaml"] = File(main_file_text(paths, os.path.relpath(root, base)).encode())
+    for path in (folder / "eval.yaml", folder / "eval.yml", *files):
+        if os.path.lexists(path):
+            raise UpperError("this file exists, so nothing was written; name another folder with --output", path)
+    _write_all(files)
+    return list(files), cases, problems
+
+
+def _write_all(files: dict[Path, File]) -> None:
+    try:
+        for path, file in files.items():
+            write_atomic(path, file.data, 0o755 if file.executable else None)
+    except BaseException:
+        # Half a suite would block the next import.
+        for path in filter(os.path.isfile, files):
+            path.unlink()
+        raise
