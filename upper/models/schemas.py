@@ -7,7 +7,8 @@ from upper.models.protocol import Request
 from upper.system.prompts import render
 
 Schema = dict[str, Any]
-_KEPT = ("type", "description", "enum", "const", "minItems", "maxItems", "minimum", "maximum", "pattern")
+_LIMITS = ("minItems", "maxItems", "minLength", "maxLength", "minimum", "maximum", "pattern")
+_KEPT = ("type", "description", "enum", "const", *_LIMITS)
 _MAX_DEPTH = 16
 
 

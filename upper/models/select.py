@@ -58,7 +58,7 @@ def choose_fixer(name: str | None) -> str:
 def find_fixer() -> tuple[str, str] | None:
     """The default fixer, and why it is that one."""
     for provider, default in DEFAULT_MODELS.items():
-        credentials, named = _credentials(provider), os.environ.get(variable(provider, "MODEL"))
+        credentials, named = provider_credentials(provider), os.environ.get(variable(provider, "MODEL"))
         if credentials.api_key or (credentials.base_url and named):
             source = credentials.key_source if credentials.api_key else variable(provider, "BASE_URL")
             return f"{provider}/{named or default}", f"found {source}"
@@ -121,7 +121,7 @@ def _cli_model(provider: str, model: str | None) -> Model:
     return CodexCliModel(model)
 
 
-def _credentials(provider: str, base_url: str | None = None, api_key: str | None = None) -> Credentials:
+def provider_credentials(provider: str, base_url: str | None = None, api_key: str | None = None) -> Credentials:
     credentials = credentials_for(provider, api_key=api_key, base_url=base_url)
     if provider == "anthropic" and not credentials.api_key and (token := os.environ.get(AUTH_TOKEN, "").strip()):
         return replace(credentials, api_key=token, key_source=AUTH_TOKEN)
@@ -132,7 +132,7 @@ def _credentials(provider: str, base_url: str | None = None, api_key: str | None
 
 def _connection(provider: str, base_url: str | None, api_key: str | None) -> tuple[str, Credentials]:
     """Another maker's server is spoken to as OpenAI's, unless only its Anthropic side is configured."""
-    credentials = _credentials(provider, base_url, api_key)
+    credentials = provider_credentials(provider, base_url, api_key)
     if provider not in DEFAULT_MODELS and not credentials.base_url:
         other = credentials_for(provider, api_key=api_key, protocol="anthropic")
         return ("anthropic", other) if other.base_url else ("openai", credentials)

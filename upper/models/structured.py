@@ -89,4 +89,5 @@ def _values(text: str) -> Iterator[Any]:
             position = max(error.pos, opening.start() + 1)
         except RecursionError:
             break
-    yield from (value for _, value in sorted(reversed(found), key=lambda entry: -entry[0]))
+    found.sort(key=lambda entry: entry[0])
+    yield from (value for _, value in reversed(found))

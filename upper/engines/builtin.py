@@ -1,0 +1,100 @@
+"""An agent with file and shell tools, which sees each skill's description and loads its body on demand."""
+
+import os
+import weakref
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from upper.engines.own_model import MAX_DESCRIPTION, Conversation, EngineFault, read_skills
+from upper.engines.protocol import Answer, InstalledSkill, Job
+from upper.engines.skill_loads import loaded_skills
+from upper.engines.tools import edit_tool, granted_shell_tool, read_tool, search_tool, write_tool
+from upper.models.protocol import Model
+from upper.models.tool_loop import Tool, ToolFailure, run_tools
+from upper.skill.model import Skill
+from upper.system.prompts import render
+from upper.system.secrets import known_secrets, without_secrets
+from upper.system.text import plural
+
+Skills = Sequence[tuple[InstalledSkill, Skill]]
+
+
+class SkillArguments(BaseModel):
+    skill: str = Field(description="The skill's name.")
+
+
+class BuiltinEngine:
+    can_resume = True
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._conversation = Conversation(job)
+        self._system = ""
+        self._tools: list[Tool] = []
+        # MCP servers keep their state from turn to turn, and end with the engine.
+        self._servers = ExitStack()
+        weakref.finalize(self, self._servers.close)
+
+    def send(self, messages: Sequence[str], timeout: float | None) -> Answer:
+        try:
+            answer = self._conversation.send(messages, timeout, self._work)
+        except BaseException:
+            self._servers.close()
+            raise
+        if answer.fault:
+            self._servers.close()
+        answer.loaded_skills = loaded_skills(answer.transcript, self._job)
+        return answer
+
+    def _work(self, model: Model) -> None:
+        if not self._tools:
+            self._equip()
+        talk, steps = self._conversation, self._job.max_turns
+        end = run_tools(model, self._system, talk.messages, self._tools, max_steps=steps, on_message=talk.note)
+        if end == "max_steps" and not self._job.trigger_only:
+            raise EngineFault("turn_limit", f"the agent had not finished after {plural(steps, 'turn')} (max_turns)")
+
+    def _equip(self) -> None:
+        job, skills = self._job, read_skills(self._job)
+        offered = {
+            installed.name: skill.description[:MAX_DESCRIPTION]
+            for installed, skill in skills
+            if skill.frontmatter.get("disable-model-invocation") is not True
+        }
+        self._system = render("engines/builtin", skills=offered)
+        files = [make(job.workspace) for make in (read_tool, search_tool, write_tool, edit_tool)]
+        self._tools = [*([_skill_tool(job, skills)] if skills else []), *files, _shell(job), *self._mcp_tools()]
+
+    def _mcp_tools(self) -> list[Tool]:
+        if not self._job.mcp_servers:
+            return []
+        from upper.engines.mcp_tools import mcp_tools
+
+        return self._servers.enter_context(mcp_tools(self._job))
+
+
+def _skill_tool(job: Job, skills: Skills) -> Tool:
+    def run(arguments: SkillArguments) -> str:
+        for installed, skill in skills:
+            if arguments.skill.strip().removeprefix("/") in (installed.name, installed.folder.name):
+                folder = os.path.relpath(installed.folder, job.workspace)
+                return render("engines/skill_loaded", folder=folder, body=skill.body.strip())
+        raise ToolFailure(f"There is no such skill. The skills are: {', '.join(s.name for s, _ in skills)}.")
+
+    return Tool("Skill", "Load a skill's instructions.", SkillArguments, run, final=job.trigger_only)
+
+
+def _shell(job: Job) -> Tool:
+    """The user's keys are withheld. A stand-in that the suite sets, such as API_TOKEN=fake, is not one of them."""
+    harmless, secrets = without_secrets(job.env), known_secrets()
+    env = {
+        name: value
+        for name, value in job.env.items()
+        if name in harmless or not (value == os.environ.get(name) or any(secret in value for secret in secrets))
+    }
+    home = Path(env.get("HOME") or Path.home())
+    writable = [job.scratch, *([] if home == Path.home() or not job.temporary_home else [home])]
+    return granted_shell_tool(job.workspace, env, hidden=job.hidden, network=job.network, writable=writable)
