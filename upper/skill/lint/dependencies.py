@@ -1,0 +1,85 @@
+"""Packages that are imported but not declared, or declared but not pinned, and skills that are not there."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from upper.skill.lint.code import Script
+from upper.skill.lint.requirements import Requirement, canonical
+from upper.skill.lint.rules import Finding, finding
+from upper.skill.lint.target import Target, line_with
+from upper.skill.manifest import Dependency
+from upper.skill.model import SKILL_FILE
+
+_PACKAGE_OF = {
+    "PIL": "pillow", "attr": "attrs", "bs4": "beautifulsoup4", "cv2": "opencv-python", "Crypto": "pycryptodome",
+    "Bio": "biopython", "dateutil": "python-dateutil", "dns": "dnspython", "docx": "python-docx",
+    "dotenv": "python-dotenv", "fitz": "pymupdf", "git": "gitpython", "googleapiclient": "google-api-python-client",
+    "jwt": "pyjwt", "MySQLdb": "mysqlclient", "pptx": "python-pptx", "serial": "pyserial", "skimage": "scikit-image",
+    "sklearn": "scikit-learn", "yaml": "pyyaml", "botocore": "boto3", "pkg_resources": "setuptools",
+}  # fmt: skip
+_INSTALL_COMMAND = re.compile(r"(?:\b(?:pip3?|uv|conda|poetry|npm|pnpm|yarn|bun) (?:install|add|i)|--with) ([^\n`]+)")
+_LOCK_FILES = ("package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "uv.lock", "poetry.lock")
+_INSTALLED = (".agents/skills", ".claude/skills", ".codex/skills", ".qwen/skills")
+
+
+def check_imports(
+    target: Target, scripts: Sequence[Script], listed: Sequence[Requirement], stated: Sequence[Dependency]
+) -> Iterator[Finding]:
+    imports = [(script, module, line) for script in scripts for module, line in script.imports.items()]
+    if not imports:
+        return
+    local = {part.removesuffix(".py") for path in target.files for part in path.split("/")}
+    declared = {canonical(name) for name in (*(r.name for r in listed), *(d.name for d in stated), *_in_prose(target))}
+    for script, module, line in imports:
+        package = _PACKAGE_OF.get(module, module) if script.language == "python" else module
+        if module not in local and not any(_provides(name, module, package) for name in declared):
+            declared.add(canonical(package))
+            where = "requirements.txt" if script.language == "python" else "package.json"
+            message = f"`{module}` is imported, but no file of the skill declares it"
+            yield finding("import_undeclared", script.path, line, message, f"Add `{package}` to {where}.")
+
+
+def _in_prose(target: Target) -> list[str]:
+    """Packages that the instructions tell the agent to install, or that `compatibility` names."""
+    commands = [
+        line
+        for path, text in target.texts.items()
+        if path.endswith((".md", ".sh"))
+        for line in _INSTALL_COMMAND.findall(text)
+    ]
+    return re.findall(r"@?\w[\w./-]*\w", " ".join([*commands, str(target.skill.frontmatter.get("compatibility", ""))]))
+
+
+def _provides(declared: str, module: str, package: str) -> bool:
+    """Many distributions are their module's name with something added: `psycopg2-binary`, `pygithub`."""
+    wanted = canonical(module)
+    return declared.startswith(canonical(package)) or f"-{wanted}-" in f"-{declared}-" or declared == f"py{wanted}"
+
+
+def check_pins(target: Target, listed: Sequence[Requirement], stated: Sequence[Dependency]) -> Iterator[Finding]:
+    locked = any(path.rpartition("/")[2] in _LOCK_FILES for path in target.files)
+    named = {canonical(each.name) for each in listed}
+    only_stated = [
+        Requirement(each.name, each.constraint, each.file, line_with(target.texts[each.file], each.name))
+        for each in stated
+        if each.kind == "package" and canonical(each.name) not in named
+    ]
+    for each in (*listed, *only_stated):
+        if not each.bounded and not (locked and each.file.endswith(("package.json", "pyproject.toml"))):
+            message = f"`{each.name}` has no upper bound, so its next release can break the skill"
+            yield finding("dependency_unpinned", each.file, each.line, message)
+
+
+def check_needed_skills(target: Target, stated: Sequence[Dependency]) -> Iterator[Finding]:
+    for need in stated:
+        if need.kind == "skill" and not _is_available(need.name, target.home):
+            line = line_with(target.texts[need.file], need.name)
+            message = f"it needs the skill `{need.name}`, which is neither beside it nor installed"
+            yield finding("dependency_missing", need.file, line, message)
+
+
+def _is_available(name: str, home: Path) -> bool:
+    folders = [home.parent, *(above / place for above in (*home.parents, Path.home()) for place in _INSTALLED)]
+    return any(os.path.isfile(folder / name / SKILL_FILE) for folder in folders)

@@ -1,0 +1,124 @@
+"""Files that the instructions point to, and that are not there."""
+
+import difflib
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from upper.skill.lint.rules import Finding, finding
+from upper.skill.lint.target import Target, is_sample, line_at
+from upper.skill.model import SKILL_FILE
+
+_FENCE = re.compile(r"[ \t>]*(?:[-*+] +|\d+[.)] +)?(`{3,}|~{3,})(.*)")
+_NOT_PROSE = re.compile(r"(?<!`)(`{1,4})(?!`)[^\n]{1,1000}?(?<!`)\1(?!`)|<!--[\s\S]{0,5000}?-->")
+_LINK = re.compile(
+    r"""(?<!\\)\]\( *(?:<([^<>\n]+)>|((?:[^\s()]|\([^\s()]*\)){1,500}))(?: +["'][^\n)]*)? *\)"""
+    r"""|\n {0,3}\[[^\]^\n]+\]: +(\S+) *(?:"[^\n]*)?(?=\n|\Z)"""
+)
+_ROOT_VARIABLE = r"\{baseDir\}/|\$\{?(?:CLAUDE_)?SKILL_(?:DIR|ROOT)\}?/"
+_MENTION = re.compile(r"(?:references?|scripts|assets|templates)/[\w./-]*\w\.[A-Za-z]\w{0,5}(?![\w/*{<-])", re.ASCII)
+_FROM_ROOT = re.compile(rf"(?:(?<![\w/.~}}>-])(?:\./)?|{_ROOT_VARIABLE})\Z", re.ASCII)
+_PLACEHOLDER = re.compile(r"[{}<>*$|\[\]…]|\.\.\.|path/to|xxx|YYYY|NNN|^www\.|^[\w-]+\.(?:com|org|io|net)(?:/|$)")
+_ILLUSTRATION = re.compile(
+    r"(?i)\be\.g\.|example|such as|\b(?:creat|generat|sav|writ)(?:e|es|ing)\b|例如|示例|生成|创建"
+)
+
+
+@dataclass(frozen=True)
+class Reference:
+    file: str
+    start: int
+    written: str
+    is_link: bool
+    """Else a path named in prose or in a command, which may be the user's file and not the skill's."""
+
+    @property
+    def path(self) -> str:
+        return unquote(re.sub(rf"^(?:{_ROOT_VARIABLE})|[#?].*|:\d+(?:-\d+)?$", "", self.written))
+
+    @property
+    def places(self) -> list[str]:
+        """Authors write paths from the file and from the skill root, and agents follow both."""
+        return [posixpath.normpath(posixpath.join(base, self.path)) for base in (posixpath.dirname(self.file), "")]
+
+
+def check_links(target: Target) -> Iterator[Finding]:
+    seen: set[tuple[str, str]] = set()
+    for reference in broken_references(target):
+        if (reference.file, reference.path) not in seen:
+            seen.add((reference.file, reference.path))
+            rule, verb = ("link_missing", "links to") if reference.is_link else ("file_missing", "names")
+            near = _nearest(target, reference)
+            yield finding(
+                rule,
+                reference.file,
+                line_at(target.texts[reference.file], reference.start),
+                f"it {verb} `{reference.path}`, which does not exist",
+                near and f"Did you mean `{near}`?",
+            )
+
+
+def broken_references(target: Target) -> Iterator[Reference]:
+    """In SKILL.md and the pages that it leads to, which are what an agent reads."""
+    pages = [SKILL_FILE]
+    for page in pages:
+        for reference in _references(target, page):
+            found = next((place for place in reference.places if target.exists(place)), None)
+            if found is None:
+                yield reference
+            elif found.endswith(".md") and found in target.texts and found not in pages and not is_sample(found):
+                pages.append(found)
+
+
+def _references(target: Target, page: str) -> Iterator[Reference]:
+    text = target.texts[page]
+    linked: set[str] = set()
+    for match in _LINK.finditer(_prose(text)) if "](" in text or "]: " in text else ():
+        group = match.lastindex or 0
+        reference = Reference(page, match.start(group), match[group], is_link=True)
+        if _names_a_file(reference.path):
+            linked.update(reference.places)
+            yield reference
+    for match in _MENTION.finditer(text):
+        start = text.rfind("\n", 0, match.start()) + 1
+        before = text[max(start, match.start() - 200) : match.start()]
+        if match[0] in linked or not _FROM_ROOT.search(before) or _PLACEHOLDER.search(match[0]):
+            continue
+        if match[0] in target.files or (page == SKILL_FILE and _means_own_file(target, match[0], before)):
+            yield Reference(page, match.start(), match[0], is_link=False)
+
+
+def _means_own_file(target: Target, path: str, before: str) -> bool:
+    folder = path.partition("/")[0]
+    conventional = folder in ("references", "scripts") or target.exists(folder)
+    return conventional and not _ILLUSTRATION.search(before)
+
+
+def _names_a_file(path: str) -> bool:
+    """Not an address, a site's own page, or the `(url)` of a template."""
+    if re.match(r"[A-Za-z][\w+.-]*:|[/~@]", path) or _PLACEHOLDER.search(path):
+        return False
+    return bool(re.search(r"\w\.[A-Za-z]\w{0,7}$|\w/$", path))
+
+
+def _prose(text: str) -> str:
+    """With code and comments blanked out, so that every offset stays the same."""
+    lines, fence = text.split("\n"), ""
+    for number, line in enumerate(lines):
+        match = _FENCE.match(line) if "```" in line or "~~~" in line else None
+        if fence or (match and "`" not in match[2]):
+            lines[number] = " " * len(line)
+            if match and not fence:
+                fence = match[1]
+            elif match and match[1].startswith(fence) and not match[2].strip():
+                fence = ""
+    return _NOT_PROSE.sub(lambda span: " " * len(span[0]), "\n".join(lines))
+
+
+def _nearest(target: Target, reference: Reference) -> str | None:
+    wanted = reference.places[0]
+    same_name = [path for path in target.files if path.rpartition("/")[2] == wanted.rpartition("/")[2]]
+    close = same_name if len(same_name) == 1 and not wanted.startswith("..") else []
+    return target.respelt(wanted) or next(iter(close or difflib.get_close_matches(wanted, target.files, 1, 0.9)), None)
