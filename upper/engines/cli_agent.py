@@ -131,7 +131,7 @@ class CliAgent(ABC):
         elif done.timed_out:
             stream.fail(f"timed out after {timeout:.0f} s", "timeout")
         elif done.exit_code or not stream.finished:
-            detail = stream.retrying or done.stderr.strip() or ("" if stream.session_id else done.stdout.strip())
+            detail = stream.retrying or _complaint(done.stderr) or ("" if stream.session_id else done.stdout.strip())
             ending = f"exited with code {done.exit_code}" if done.exit_code else "ended without finishing its turn"
             stream.fail(f"{ending}: {detail}" if detail else ending, api_fault(detail[-1000:]) or "crash")
 
@@ -151,6 +151,10 @@ def since(before: Usage, now: Usage) -> Usage:
         output_tokens=now.output_tokens - before.output_tokens,
         cached_tokens=max(0, now.cached_tokens - before.cached_tokens),
     )
+
+
+def _complaint(stderr: str) -> str:
+    return "\n".join(line for line in stderr.splitlines() if not line.lower().startswith("warning")).strip()
 
 
 def _logs(done: Finished) -> dict[str, str]:

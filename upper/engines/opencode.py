@@ -4,22 +4,27 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from upper.engines.cli_agent import CliAgent
 from upper.engines.cost import priced
 from upper.engines.mcp_servers import McpLaunch, launch_specs
+from upper.engines.protocol import Answer
 from upper.engines.stream import Stream
 from upper.models.agents.events import Json, api_fault
 from upper.models.agents.setup import Setup, read_settings, user_folder
 from upper.models.credentials import credentials_for
 from upper.models.usage import Usage
 from upper.system.events import warn
-from upper.system.files import write_json
+from upper.system.files import remove_tree, write_json
 from upper.system.process import Finished
 
+_BROKEN_SERVER = re.compile(r'message="server unavailable" key="?([^\s"]+)')
+_MODEL_ERROR = re.compile(r'timestamp=([\d-]{10}T[\d:.]+Z) .*message="stream error".* error\.error=(.*)')
 _CARRIED = ("model", "provider", "enabled_providers", "disabled_providers")
 _FOLDERS = {"XDG_CONFIG_HOME": ".config", "XDG_DATA_HOME": ".local/share", "XDG_STATE_HOME": ".local/state"}
 _CONFIG_VARIABLES = ("OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_CONFIG_CONTENT", "OPENCODE_DB")
@@ -29,10 +34,12 @@ class OpenCodeStream(Stream):
     def __init__(self, servers: Sequence[str], max_steps: int | None = None) -> None:
         super().__init__(max_steps)
         self._servers = sorted(servers, key=len, reverse=True)
+        self._last_event = 0.0
 
     def read(self, event: Json) -> None:
         self.session_id = self.session_id or event["sessionID"].text
         part, error = event["part"], event["error"]
+        self._last_event = event["timestamp"].number
         match event["type"].text:
             case "text":
                 self._said(part["text"].text)
@@ -50,10 +57,12 @@ class OpenCodeStream(Stream):
                 )
 
     def close(self, done: Finished) -> None:
-        """It reports its retries only in its log."""
-        last = done.stderr.strip().rpartition("\n")[2]
-        if done.timed_out and "stream error" in last:
-            self.retrying = last
+        """It reports retries and broken servers only in its log."""
+        if broken := _BROKEN_SERVER.search(done.stderr):
+            self.fail(f"the MCP server {broken[1]!r} did not start", "crash")
+        for time, message in _MODEL_ERROR.findall(done.stderr)[-1:] if done.timed_out else ():
+            if datetime.fromisoformat(time).timestamp() * 1000 > self._last_event:
+                self.retrying = message
 
     def _tool_name(self, name: str) -> str:
         for server in self._servers:
@@ -83,7 +92,7 @@ class OpenCode(CliAgent):
         folder = self.job.scratch / "opencode"
         setup = Setup({name: value for name, value in env.items() if name not in _CONFIG_VARIABLES})
         setup.arguments += ["run", "--format", "json", "--title", "trial", "--auto"]
-        setup.arguments += ["--print-logs", "--log-level", "ERROR"]
+        setup.arguments += ["--print-logs", "--log-level", "WARN"]
         self._separate(setup, folder)
         config = _user_config() | {"share": "disabled", "autoupdate": False, "snapshot": False}
         config["mcp"] = {server.name: _server(server) for server in launch_specs(self.job)}
@@ -94,6 +103,10 @@ class OpenCode(CliAgent):
             warn("OpenCode loads skills with ripgrep. Install `rg`, or it downloads one in every trial.")
         return setup
 
+    def send(self, messages: Sequence[str], timeout: float | None) -> Answer:
+        with _without_plugin_download(self.job.workspace / ".opencode"):
+            return super().send(messages, timeout)
+
     def _separate(self, setup: Setup, folder: Path) -> None:
         """It has no folder of its own to move, so each shared one is mirrored without its part."""
         for variable, default in (_FOLDERS | ({"XDG_CACHE_HOME": ".cache"} if self.job.sandbox else {})).items():
@@ -103,6 +116,7 @@ class OpenCode(CliAgent):
                 if entry.name != "opencode":
                     (mirror / entry.name).symlink_to(entry)
             setup.env[variable] = str(mirror)
+        _mark_installed(folder / ".config/opencode")
         # Moves where it looks for ~/.claude and the like, and leaves HOME to the commands that it runs.
         setup.env["OPENCODE_TEST_HOME"] = str(folder)
         login = user_folder("XDG_DATA_HOME", ".local/share") / "opencode/auth.json"
@@ -151,6 +165,27 @@ class OpenCode(CliAgent):
         if model and not provider and "/" in model:
             provider, model = model.split("/", 1)
         return priced(stream.usage, provider, model)
+
+
+def _mark_installed(folder: Path) -> None:
+    """Otherwise OpenCode downloads its plugin kit into each of its folders, which are new in every trial."""
+    (folder / "node_modules").mkdir(parents=True, exist_ok=True)
+    write_json(folder / "package-lock.json", {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}})
+
+
+@contextmanager
+def _without_plugin_download(folder: Path) -> Iterator[None]:
+    """A project that has plugins or tools of its own does need the kit."""
+    only_skills = folder.is_dir() and os.listdir(folder) == ["skills"]
+    if only_skills:
+        _mark_installed(folder)
+    try:
+        yield
+    finally:
+        if only_skills:
+            remove_tree(folder / "node_modules")
+            for name in ("package-lock.json", ".gitignore"):
+                (folder / name).unlink(missing_ok=True)
 
 
 def _user_config() -> dict[str, Any]:

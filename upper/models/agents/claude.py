@@ -12,6 +12,7 @@ from upper.system.files import write_json
 from upper.system.secrets import is_secret_name, remember_secret
 
 LOGIN_HINT = "Log in with `claude auth login`, or set ANTHROPIC_API_KEY"
+LOGIN_FOLDER = "CLAUDE_SECURESTORAGE_CONFIG_DIR"
 _TOKENS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 _LOGIN_SETTINGS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "model")
 _CONNECTION = re.compile(
@@ -66,7 +67,7 @@ def _use_login(setup: Setup, variables: Json, theirs: Path, folder: Path) -> Non
         setup.inherit(r"GOOGLE_\w+")
         setup.shared.append(Path.home() / ".config/gcloud")
     # Keeps the stored login, and the lock around its refresh, where they are. Empty means the default place.
-    setup.env.setdefault("CLAUDE_SECURESTORAGE_CONFIG_DIR", os.environ.get("CLAUDE_CONFIG_DIR", ""))
+    setup.env.setdefault(LOGIN_FOLDER, os.environ.get("CLAUDE_CONFIG_DIR", ""))
     setup.lend(theirs / ".credentials.json", folder / ".credentials.json")
     state = read_settings((theirs if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json")
     if account := state.only("oauthAccount", "primaryApiKey"):

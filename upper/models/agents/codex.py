@@ -17,7 +17,7 @@ _OPENAI = "https://api.openai.com/v1"
 _KEY_VARIABLE = "UPPER_CODEX_API_KEY"
 _CARRIED = (
     "model", "model_reasoning_effort", "model_provider", "openai_base_url", "chatgpt_base_url",
-    "cli_auth_credentials_store", "forced_login_method", "forced_chatgpt_workspace_id", "analytics",
+    "cli_auth_credentials_store", "forced_login_method", "forced_chatgpt_workspace_id",
 )  # fmt: skip
 _RETRIES = {"request_max_retries": 2, "stream_max_retries": 2}
 _FEATURES_OFF = ("plugins", "apps", "memories", "daemon_auto_start", "daemon_updates", "unbounded_connection_retries")
@@ -41,6 +41,7 @@ def codex_setup(
         **_provider(setup, user, api_key, url, wire_api),
         "approval_policy": "never",
         "check_for_update_on_startup": False,
+        "analytics": {"enabled": False},
         "feedback": {"enabled": False},
         **settings,
         "features": dict.fromkeys(_FEATURES_OFF, False) | settings.get("features", {}),
@@ -52,7 +53,9 @@ def codex_setup(
         setup.shared.append(theirs)
         setup.arguments += ["--ignore-user-config", *(word for line in lines for word in ("-c", line))]
     else:
-        setup.env["CODEX_HOME"] = str(folder)
+        # Codex makes no helpers, such as `apply_patch`, in a home that lies in the temporary folder.
+        (temporary := folder.with_name("tmp")).mkdir(exist_ok=True)
+        setup.env |= {"CODEX_HOME": str(folder), "TMPDIR": str(temporary)}
         write_atomic(folder / "config.toml", "\n".join(lines) + "\n", 0o600)
         if not api_key:
             setup.lend(theirs / "auth.json", folder / "auth.json")
