@@ -14,6 +14,7 @@ MAX_VALUES = 2_000_000
 MAX_ALIASED_VALUES = 100_000
 MAX_ALIASED_CHARACTERS = 32 * 2**20
 
+_TOO_DEEP = f"values are nested deeper than the limit of {MAX_DEPTH} levels"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
@@ -112,7 +113,7 @@ class _Builder:
 
     def _check_depth(self, more: int, line: int) -> None:
         if len(self._open) + more > MAX_DEPTH:
-            raise UpperError(f"values are nested deeper than the limit of {MAX_DEPTH} levels", line=line)
+            raise UpperError(_TOO_DEEP, line=line)
 
     def _add(self, node: Node, values: int, characters: int, depth: int) -> None:
         self._count += 1
@@ -195,6 +196,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> UpperError:
     lines = text.rstrip("\n").split("\n")
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     message = f"invalid YAML: {error.problem}"
+    if "nesting depth" in message:
+        return UpperError(_TOO_DEEP, line=line)
     if error.context and error.context_mark and error.context_mark.line + 1 != line:
         opened = error.context_mark.line + 1
         if "block" in error.context:
@@ -207,6 +210,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> UpperError:
         message += "; indent with spaces, not tabs"
     elif "escape" in message:
         message += "; put text with backslashes in single quotes"
+    elif "start any token" in message:
+        message += "; put text that starts with @, ` or % in quotes"
     elif "mapping values" in message:
         message += "; put text that holds a colon in quotes, and check the indentation"
     return UpperError(message, line=line)
@@ -221,7 +226,7 @@ def parse_json(text: str) -> Node | None:
     except json.JSONDecodeError as error:
         raise UpperError(f"invalid JSON: {error.msg} (column {error.colno})", line=error.lineno) from error
     except RecursionError as error:
-        raise UpperError(f"values are nested deeper than the limit of {MAX_DEPTH} levels", line=1) from error
+        raise UpperError(_TOO_DEEP, line=1) from error
     builder, line = _Builder(), 1
     for match in _JSON_TOKEN.finditer(text):
         token = match.group()

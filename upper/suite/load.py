@@ -154,6 +154,8 @@ def _own_other_suites(loading: Loading, main_file: str) -> set[str]:
         else:
             continue
         named |= aside.paths
+        if os.path.basename(folder := os.path.dirname(path)) == "evals":
+            named.add(folder)
     loading.paths |= named
     return named
 

@@ -15,6 +15,7 @@ from upper.system.errors import Problem, Severity, UpperError
 from upper.system.text import read_text
 
 MAX_ASSET_BYTES = 256 * 2**20
+_MAX_MENDED = 50
 _PROSE = re.compile(r" *(title|description): +(?=[^\s\"'|>\[{&#])")
 
 
@@ -129,7 +130,7 @@ class Loading:
             if path.lower().endswith(".json"):
                 root = parse_json(text)
             else:
-                root = parse_suite_yaml(text, lambda message, line: self.report("warning", message, path, line))
+                root = _parse_leniently(text, lambda message, line: self.report("warning", message, path, line))
             if root is None:
                 raise UpperError("the file is empty", line=1)
         except UpperError as error:
@@ -142,23 +143,32 @@ def leaves(path: str) -> bool:
     return path == ".." or path.startswith("../")
 
 
-def parse_suite_yaml(text: str, warn: Callable[[str, int], None]) -> Node | None:
+def is_skill_part(path: str) -> bool:
+    """What a skill is made of, even where a case names it too."""
+    return path.split("/")[0] in (SKILL_FILE, "references", "scripts")
+
+
+def _parse_leniently(text: str, warn: Callable[[str, int], None]) -> Node | None:
     """A title or description is prose that nothing checks, so a colon in it needs no quotes."""
-    try:
-        return parse_yaml(text)
-    except UpperError as error:
-        lines = text.split("\n")
-        for index in reversed(range(min(error.line or 0, len(lines)))):
-            if match := _PROSE.match(lines[index]):
-                quoted = quote_value(lines, index, match.end())
-                if not _is_prose(lines[index : error.line], match.start(1)):
-                    break
-                root = parse_suite_yaml("\n".join(quoted), warn)
-                warn(f"put this {match[1]} in quotes: it is not valid YAML, so skill-up would refuse it", index + 1)
-                return root
-        raise
+    for _ in range(_MAX_MENDED):
+        try:
+            return parse_yaml(text)
+        except UpperError as error:
+            lines = text.split("\n")
+            if (found := _prose_at(lines[: error.line or 0])) is None:
+                raise
+            index, match = found
+            warn(f"put this {match[1]} in quotes: it is not valid YAML, so skill-up would refuse it", index + 1)
+            text = "\n".join(quote_value(lines, index, match.end()))
+    return parse_yaml(text)
 
 
-def _is_prose(lines: list[str], depth: int) -> bool:
-    """Whether the later lines go on with the first, rather than being keys with a stray indent."""
-    return not any(line[: depth + 1].strip() or re.match(r"\s*[a-z_]+:( |$)", line) for line in lines[1:])
+def _prose_at(lines: list[str]) -> tuple[int, re.Match[str]] | None:
+    """The unquoted title or description that the last of these lines belongs to."""
+    for index in reversed(range(len(lines))):
+        if match := _PROSE.match(lines[index]):
+            within = not any(line[: match.start(1) + 1].strip() for line in lines[index + 1 :])
+            return (index, match) if within and ":" in "".join(lines[index:])[match.end() :] else None
+        if re.match(r"\s*[a-z_]+:( |$)", lines[index]):
+            break
+    return None

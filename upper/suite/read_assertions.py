@@ -8,7 +8,7 @@ from upper.suite.fields import Fields
 from upper.suite.model import FilesRule, Rule, TextRule
 from upper.suite.patterns import compile_pattern
 
-CRITERIA_KEYS = "expectations assertions expected_behavior expected_behaviour"
+CRITERIA_KEYS = "expectations assertions expected_behavior expected_behaviour criteria"
 _WORDING_KEYS = "text description criteria assertion check name"
 _QUOTED = r"""(?:'([^']+)'|"([^"]+)")"""
 _LITERAL_FORMS = {"contains": r"(?i){}", "starts with": r"^\s*{}", "ends with": r"{}\s*$"}

@@ -5,8 +5,9 @@ import re
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from upper.skill.snapshot import Snapshot
 from upper.suite.fields import Fields
-from upper.suite.loading import Source
+from upper.suite.loading import Source, is_skill_part
 from upper.suite.markers import read_markers
 from upper.suite.model import AgentJudge, Case, Context, Expect, GitContext, McpServer, RuleJudge, TextRule, ToolRule
 from upper.suite.read_checks import EXPECT_KEYS, read_expect, unique
@@ -116,19 +117,25 @@ def _check_conversation(fields: Fields, case: Case, defaults: Defaults) -> None:
 
 
 def _context(context: Fields) -> Context:
-    fixture = context.existing("repo_fixture", "folder")
-    if fixture:
-        context.source.loading.own(fixture)
     files = {
         workspace_file(context, name, node.line): (context.scalar(f"files.{name}", node) or "").encode()
         for name, node in context.mapping("files").items()
     }
     check_no_clash(context, files)
     return Context(
-        repo_fixture=context.read_folder("repo_fixture", fixture) if fixture else None,
+        repo_fixture=_fixture(context),
         git=_git(context.section("git", "init checkout apply_diff remotes")) if context.has("git") else None,
         files=files,
     )
+
+
+def _fixture(context: Fields) -> Snapshot | None:
+    if (path := context.existing("repo_fixture", "folder")) is None:
+        return None
+    if not is_skill_part(path):
+        context.source.loading.own(path)
+    files = context.read_folder("repo_fixture", path)
+    return files.select(lambda name: not name.startswith("evals/")) if path == "." else files
 
 
 def workspace_file(fields: Fields, written: str, line: int) -> str:

@@ -5,10 +5,9 @@ import re
 from pathlib import PurePosixPath
 
 from upper.skill.document import Node
-from upper.skill.model import SKILL_FILE
 from upper.suite.case_list import CaseList
 from upper.suite.fields import Fields
-from upper.suite.loading import Source, leaves
+from upper.suite.loading import Source, is_skill_part, leaves
 from upper.suite.model import AgentJudge, Case, Judge, RuleJudge
 from upper.suite.read_assertions import CRITERIA_KEYS, Assertions, read_assertions
 from upper.suite.read_case import (
@@ -24,15 +23,14 @@ from upper.suite.read_case import (
 
 LIST_KEYS = "evals cases queries test_cases tests"
 PROMPT_KEYS = "prompt query task question"
-REFERENCE_KEYS = "expected_output ground_truth expected_signal"
-_CASE_KEYS = f"{PROMPT_KEYS} {REFERENCE_KEYS} {CRITERIA_KEYS} files should_trigger expect"
+REFERENCE_KEYS = "expected_output ground_truth expected_signal expected"
+_CASE_KEYS = f"{REFERENCE_KEYS} {CRITERIA_KEYS} files should_trigger expect"
 _CASE_NOTES = (
-    f"{BODY_KEYS} id case_id name eval_name title description tag tags category type trap note notes split source "
-    "expected_skill expected_script generated needs_service"
+    f"{PROMPT_KEYS} {BODY_KEYS} id case_id name eval_name title description tag tags category type trap note notes "
+    "split source expected_skill expected_script generated needs_service"
 )
 _SUITE_NOTES = "skill_name version description note notes $schema"
 _TRIGGER_TYPES = {"positive-trigger": True, "negative-trigger": False}
-_SKILL_PARTS = (SKILL_FILE, "references", "scripts")
 
 
 def case_nodes(root: Node) -> list[Node] | None:
@@ -76,9 +74,18 @@ def read_json_cases(source: Source, nodes: list[Node], defaults: Defaults, name:
 
 
 def _fields(source: Source, node: Node) -> Fields:
-    if (given := node.get("input")) and isinstance(given.value, str) and isinstance(node.value, dict):
-        node = Node({"prompt": given} | {key: item for key, item in node.value.items() if key != "input"}, node.line)
-    return Fields(source, node, "", _CASE_KEYS, _CASE_NOTES)
+    has_prompt = any(node.get(key) for key in f"{PROMPT_KEYS} input".split())
+    fields = Fields(source, node, "", _CASE_KEYS if has_prompt else f"{PROMPT_KEYS} {_CASE_KEYS}", _CASE_NOTES)
+    # Other tools use these names for other things than skill-up does.
+    for key in fields.present("input context constraints judge"):
+        if isinstance(fields.entries[key].value, dict):
+            continue
+        if key == "input" and not fields.present(PROMPT_KEYS):
+            fields.entries["prompt"] = fields.entries[key]
+        else:
+            fields.warn(f"`{key}` is ignored, because it is not a mapping as in a case file", key)
+        del fields.entries[key]
+    return fields
 
 
 def _slug(text: str) -> str:
@@ -93,17 +100,21 @@ def _case_id(fields: Fields, prefix: str, position: int) -> str:
 
 
 def _first(fields: Fields, keys: str) -> str:
-    return next((text for key in fields.present(keys) if (text := fields.text(key))), "")
+    values = (fields.entries[key].value for key in fields.present(keys))
+    return next((value for value in values if value and isinstance(value, str)), "")
+
+
+def _prompt(fields: Fields) -> str:
+    keys = fields.present(PROMPT_KEYS)
+    return fields.required(keys[0] if keys else "prompt")
 
 
 def _case(fields: Fields, case_id: str, defaults: Defaults, skill_name: str) -> Case:
-    if not fields.has("input"):
-        fields.need_any(PROMPT_KEYS if fields.present(PROMPT_KEYS) else "prompt")
     case = read_body(fields, case_id, defaults)
-    prompt = case.prompt or (None if case.turns else _first(fields, PROMPT_KEYS))
+    prompt = case.prompt if fields.has("input") else _prompt(fields)
     assertions, reference = read_assertions(fields), _reference(fields)
     flags = read_flags(fields)
-    stated = (flags["should_trigger"], assertions.should_trigger, _TRIGGER_TYPES.get(fields.text("type") or ""))
+    stated = (flags["should_trigger"], assertions.should_trigger, _TRIGGER_TYPES.get(_first(fields, "type")))
     trigger = next((value for value in stated if value is not None), None)
     # Beside a trigger, `expected_signal` only says why the skill should load or not.
     only_explains = trigger is not None and not fields.present("expected_output ground_truth")
@@ -115,7 +126,7 @@ def _case(fields: Fields, case_id: str, defaults: Defaults, skill_name: str) -> 
         update={
             **flags,
             "title": _first(fields, "title name eval_name"),
-            "description": _first(fields, "description") or reference or _notes(fields),
+            "description": _first(fields, "description") or reference or _first(fields, "notes note trap"),
             "tag": _first(fields, "tag category type") or ("functional_test" if trigger is None else "trigger_test"),
             "prompt": prompt,
             "context": case.context.model_copy(update={"files": files}),
@@ -123,11 +134,6 @@ def _case(fields: Fields, case_id: str, defaults: Defaults, skill_name: str) -> 
             "should_trigger": _expected_skill(fields, skill_name) if trigger is None else trigger,
         }
     )
-
-
-def _notes(fields: Fields) -> str:
-    values = (fields.entries[key].value for key in fields.present("notes note trap"))
-    return next((value for value in values if isinstance(value, str)), "")
 
 
 def _reference(fields: Fields) -> str:
@@ -196,7 +202,7 @@ def _stored_files(fields: Fields, written: str, line: int, prompt: str) -> dict[
     if path is None:
         fields.source.report("error", f"`files`: there is no file `{written}`", line)
         return {}
-    if path.split("/")[0] in _SKILL_PARTS:
+    if is_skill_part(path):
         # These come with the skill. A copy would hand them to the baseline, and make each patch an eval edit.
         return {}
     if folder and path.startswith(f"{folder}/"):

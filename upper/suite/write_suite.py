@@ -8,8 +8,10 @@ from upper.suite.model import AgentJudge, Case, RuleJudge, TextRule
 from upper.suite.read_case import Defaults
 from upper.suite.read_json import with_ids
 from upper.suite.read_yaml import SCHEMA_VERSION
-from upper.suite.write_case import NewFiles, case_values, filled
+from upper.suite.write_case import NewFiles, Values, case_values, filled
 from upper.suite.write_yaml import Placeholder, dump_yaml
+
+_HEADER = "# skill-up needs the values marked as placeholders; upper picks its own until you change them.\n"
 
 
 def main_file_text(case_files: Sequence[str], skill_path: str = ".") -> str:
@@ -21,7 +23,7 @@ def main_file_text(case_files: Sequence[str], skill_path: str = ".") -> str:
         "cases": {"files": list(case_files)},
         "report": {"formats": ["json", "html"]},
     }
-    return f"# skill-up needs the values marked as placeholders; upper picks its own until you change them.\n{dump_yaml(values)}"
+    return _HEADER + dump_yaml(values)
 
 
 def case_file_text(case: Case, files: NewFiles, main: Node | None = None) -> str:
@@ -32,20 +34,27 @@ def case_file_text(case: Case, files: NewFiles, main: Node | None = None) -> str
     values |= case_values(case, files, lambda key: default_limit(main, key))
     if not case.judges and (suite_judge or (main and main.get("judges"))):
         values["judge"] = {"type": "rule_based"}
-    inherits_model = "judge" in values and suite_judge and (suite_judge.get("model") or suite_judge.get("engine"))
     for judge in values.get("judges") or [values.get("judge", {})]:
-        if judge.get("type") == "agent_judge" and not (inherits_model or "engine" in judge):
-            judge.setdefault("model", Placeholder(PLACEHOLDER_JUDGE))
+        if judge.get("type") == "agent_judge":
+            _complete(judge, case, suite_judge if "judge" in values else None)
     markers = {
         "generated": case.generated or None,
         "needs_service": case.needs_service,
         "should_trigger": case.should_trigger,
-        "reference": reference_of(case) or None,
+        "reference": _reference_of(case) or None,
     }
     return marker_lines(markers) + dump_yaml(values)
 
 
-def reference_of(case: Case) -> str:
+def _complete(judge: Values, case: Case, inherited: Node | None) -> None:
+    if "engine" not in judge and not (inherited and (inherited.get("model") or inherited.get("engine"))):
+        judge.setdefault("model", Placeholder(PLACEHOLDER_JUDGE))
+    if inherited and inherited.get("script_path") and inherited.get("timeout_seconds"):
+        # A limit that was meant for a script is too short for a model.
+        judge.setdefault("timeout_seconds", case.timeout_seconds or Defaults.timeout_seconds)
+
+
+def _reference_of(case: Case) -> str:
     return next((judge.reference for judge in case.judges if isinstance(judge, AgentJudge) and judge.reference), "")
 
 
@@ -64,7 +73,9 @@ def _without_extensions(case: Case) -> Case:
         rule = TextRule(kind="output_contains", any=case.expect.must_contain_any)
         for index, judge in enumerate(judges):
             if isinstance(judge, RuleJudge):
-                judges[index] = judge.model_copy(update={"success": [rule, *judge.success]})
+                judges[index] = judge.model_copy(
+                    update={"success": [rule, *(other for other in judge.success if other != rule)]}
+                )
                 break
         else:
             judges.insert(0, RuleJudge(success=[rule]))
