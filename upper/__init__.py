@@ -1,0 +1,19 @@
+"""Repair Agent Skills from their eval results."""
+
+from typing import TYPE_CHECKING, Any
+
+from upper.system.errors import UpperError
+
+if TYPE_CHECKING:
+    from upper.api import diagnose, fix, run, try_patch
+
+__all__ = ["UpperError", "diagnose", "fix", "run", "try_patch"]
+
+
+def __getattr__(name: str) -> Any:
+    """Loaded on first use, so that the command line starts quickly."""
+    if name not in __all__:
+        raise AttributeError(f"module 'upper' has no attribute {name!r}")
+    from upper import api
+
+    return getattr(api, name)

@@ -12,7 +12,9 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from upper.cli.background import current_arguments
 from upper.cli.output import BAD_INPUT, FAILED, INTERRUPTED, print_error
+from upper.cli.settings import project_settings
 from upper.system.errors import UpperError
 from upper.system.stop import Stopped
 
@@ -62,7 +64,11 @@ class LazyGroup(TyperGroup):
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name, _, rest = super().resolve_command(ctx, args)
-        return name, load_command(name) if name else None, rest
+        if name is None:
+            return None, None, rest
+        if not ctx.resilient_parsing and not {"-h", "--help"}.intersection(rest):
+            ctx.default_map = {name: project_settings(rest)}
+        return name, load_command(name), rest
 
     def invoke(self, ctx: Any) -> Any:
         try:
@@ -97,6 +103,7 @@ def root(
 
 def invoke(arguments: Sequence[str]) -> int:
     as_json = "--json" in arguments
+    current_arguments.set(arguments)
     try:
         code = typer.main.get_command(app).main(list(arguments), prog_name="upper", standalone_mode=False)
     except UpperError as error:

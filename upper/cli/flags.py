@@ -24,6 +24,7 @@ SkillPaths = Annotated[
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object; progress goes to standard error.")]
 ChangedSince = Annotated[str | None, Option(metavar="REF", help="Only skills that differ from this Git revision.")]
 Detach = Annotated[bool, Option("--detach", help="Go on in the background; follow it with `status --wait`.")]
+Record = Annotated[Path | None, Option(metavar="FILE", help="Record every model call, without keys or local paths.")]
 StateDir = Annotated[
     Path | None,
     Option(envvar="UPPER_STATE_DIR", help="Where results and repairs are kept. Default: <skill>-workspace."),
@@ -95,6 +96,17 @@ class BudgetFlags:
         from upper.evaluate.budget import Limits
 
         return Limits(**vars(self))
+
+
+@dataclass(frozen=True)
+class GuardFlags:
+    allow_eval_edits: Annotated[
+        bool, Option("--allow-eval-edits", help="Let a patch alter existing cases. The report flags it.")
+    ] = False
+    shrink: Annotated[bool, Option("--shrink", help="Keep cuts to SKILL.md that harm no case.")] = False
+    max_growth: Annotated[
+        int | None, Option(min=0, metavar="LINES", help="How much a patch may add. Default: 50%, or 60 lines.")
+    ] = None
 
 
 def pairs(flag: str, values: list[str] | None) -> dict[str, str]:

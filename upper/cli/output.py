@@ -19,4 +19,4 @@ def print_json(value: Any) -> None:
 def print_error(error: UpperError, as_json: bool) -> None:
     print(f"upper: {_CONTROL.sub('?', redact(str(error)))}", file=sys.stderr)
     if as_json:
-        print_json({"error": {"message": error.message, "file": error.file, "line": error.line}})
+        print_json(error.as_json())

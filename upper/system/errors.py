@@ -19,6 +19,9 @@ class UpperError(Exception):
     def __str__(self) -> str:
         return _located(self.message, self.file, self.line)
 
+    def as_json(self) -> dict[str, object]:
+        return {"error": {"message": self.message, "file": self.file, "line": self.line}}
+
 
 @dataclass(frozen=True)
 class Problem:

@@ -1,0 +1,80 @@
+"""upper for Python programs. Each function returns what its command prints with `--json`, as a pydantic model.
+
+Keywords are the commands' flags with underscores. Bad input raises `upper.UpperError`.
+"""
+
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any, TypeVar
+
+from upper.evaluate.budget import Budget, Limits
+from upper.evaluate.options import TrialOptions
+from upper.evaluate.suite_run import RunOptions, RunOutcome, run_suite
+from upper.repair import patches
+from upper.repair.diagnose import Diagnosed, diagnose_skill
+from upper.repair.fix import fix_skills
+from upper.repair.operations import Where, subject_on
+from upper.repair.patches import TryOutcome
+from upper.repair.work import FixSettings
+from upper.results.repair import FixOutcome
+from upper.skill.find import find_skill, find_skills
+from upper.system.secrets import remember_secret
+
+AnyPath = str | os.PathLike[str]
+Group = TypeVar("Group", TrialOptions, Limits, FixSettings, RunOptions)
+_PATHS = ("state_dir", "result", "output_dir", "workspace")
+
+
+def run(skill: AnyPath = ".", *, on: Where | None = None, **flags: Any) -> RunOutcome:
+    """Run a skill's evals."""
+    options, limits, settings = _take(TrialOptions, flags), _take(Limits, flags), _take(RunOptions, flags)
+    _require_all_taken(flags)
+    subject = subject_on(find_skill(Path(skill)), on, options)
+    return RunOutcome.of(run_suite(subject, options, run=settings, budget=Budget(limits)))
+
+
+def diagnose(
+    skill: AnyPath = ".", *, result: AnyPath | None = None, on: Where | None = None, **flags: Any
+) -> Diagnosed:
+    """Group the failures of a result by cause."""
+    options = _take(TrialOptions, flags)
+    _require_all_taken(flags)
+    return diagnose_skill(find_skill(Path(skill)), options, result=Path(result) if result else None, on=on)
+
+
+def try_patch(
+    skill: AnyPath = ".",
+    *,
+    from_dir: AnyPath | None = None,
+    patch: AnyPath | None = None,
+    message: str | None = None,
+    **flags: Any,
+) -> TryOutcome:
+    """Guard, gate and commit an edited copy of the skill, or the diff in the file `patch`."""
+    options, limits, settings = _take(TrialOptions, flags), _take(Limits, flags), _take(FixSettings, flags)
+    _require_all_taken(flags)
+    copy, diff = Path(from_dir) if from_dir else None, Path(patch) if patch else None
+    return patches.try_patch(find_skill(Path(skill)), options, limits, settings, copy=copy, diff=diff, why=message)
+
+
+def fix(*skills: AnyPath, changed_since: str | None = None, **flags: Any) -> FixOutcome:
+    """Repair skills, each on its own branch."""
+    options, limits, settings = _take(TrialOptions, flags), _take(Limits, flags), _take(FixSettings, flags)
+    _require_all_taken(flags)
+    return fix_skills(find_skills([Path(skill) for skill in skills], changed_since), options, limits, settings)
+
+
+def _take(group: type[Group], flags: dict[str, Any]) -> Group:
+    if "pr" in flags:
+        flags["pull_request"] = flags.pop("pr")
+    if engine := flags.pop("engine", None):
+        flags["engines"] = (engine,) if isinstance(engine, str) else tuple(engine)
+    remember_secret(flags.get("api_key"))
+    values = {field.name: flags.pop(field.name) for field in dataclasses.fields(group) if field.name in flags}
+    return group(**{name: Path(value) if name in _PATHS and value else value for name, value in values.items()})
+
+
+def _require_all_taken(flags: dict[str, Any]) -> None:
+    if flags:
+        raise TypeError(f"unexpected keyword argument {next(iter(flags))!r}")

@@ -1,0 +1,46 @@
+"""`--detach`: run the same command again in the background, for hosts that cut long commands off."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from contextvars import ContextVar
+from pathlib import Path
+
+from upper.cli.output import OK, print_json
+from upper.system.errors import UpperError
+
+LOG = "background.log"
+current_arguments: ContextVar[Sequence[str]] = ContextVar("arguments", default=())
+
+
+def detach(location_roots: Sequence[Path], state_dir: Path | None, as_json: bool) -> int:
+    from upper.repair import running
+    from upper.results.state import forget_last, open_state_dir
+
+    folders = [open_state_dir(root, state_dir) for root in location_roots]
+    if not folders:
+        raise UpperError("there is no skill to work on")
+    if busy := next((folder for folder in folders if running.is_running(folder)), None):
+        raise UpperError("another upper is working on this skill; `upper status --wait 60` follows it", busy)
+    arguments = [argument for argument in current_arguments.get() if argument != "--detach"]
+    with ExitStack() as stack, (folders[0] / LOG).open("wb") as log:
+        # The child inherits the marks, so `status` never catches the gap before it starts.
+        marks = [stack.enter_context(running.marked_running(folder)) for folder in folders]
+        for folder in folders:
+            forget_last(folder)
+        child = subprocess.Popen(
+            [sys.executable, "-P", "-m", "upper", *arguments, "--json"],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=log,
+            pass_fds=marks,
+            start_new_session=True,
+            env={**os.environ, "NO_COLOR": "1"},
+        )
+    if as_json:
+        print_json({"state": "running", "pid": child.pid, "log": log.name})
+    else:
+        print(f"Running in the background as process {child.pid}. `upper status --wait 60` follows it.")
+    return OK

@@ -1,0 +1,64 @@
+"""`upper fix`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from upper.cli.background import detach as run_detached
+from upper.cli.flags import AsJson, BudgetFlags, ChangedSince, Detach, GuardFlags, Record, SkillPaths, TrialFlags
+from upper.cli.output import FAILED, INTERRUPTED, OK, print_json
+
+
+def fix(
+    trial: TrialFlags,
+    budget: BudgetFlags,
+    guards: GuardFlags,
+    skills: SkillPaths = None,
+    result: Annotated[Path | None, Option(metavar="FILE", help="Start from this result, not the latest.")] = None,
+    cover: Annotated[bool, Option("--cover", help="First add cases for rules that have none.")] = False,
+    changed_since: ChangedSince = None,
+    push: Annotated[bool, Option("--push", help="Push the repair's branch, never with force.")] = False,
+    pull_request: Annotated[bool, Option("--pr", help="Push, and open or update a pull request with gh.")] = False,
+    remote: Annotated[str, Option(help="Where --push and --pr push to.")] = "origin",
+    summary: Annotated[Path | None, Option(metavar="FILE", help="Add a Markdown summary to this file.")] = None,
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Write the outcome as JUnit XML.")] = None,
+    record: Record = None,
+    detach: Detach = False,
+    as_json: AsJson = False,
+) -> int:
+    """Diagnose failing evals, patch the skill on a Git branch and rerun them, until they pass or are blocked.
+
+    Your files stay as they are until `upper apply`. After an interruption, the same command goes on.
+    """
+    from upper.models.recording import recording
+    from upper.repair.fix import fix_skills
+    from upper.repair.work import FixSettings
+    from upper.report.junit import fix_junit
+    from upper.report.markdown import fix_markdown
+    from upper.report.summary import print_fix
+    from upper.report.terminal import showing
+    from upper.skill.find import find_skills
+    from upper.system.files import write_atomic
+
+    locations, options, limits = find_skills(skills, changed_since), trial.options(), budget.limits()
+    if detach:
+        return run_detached([location.root for location in locations], options.state_dir, as_json)
+    settings = FixSettings(
+        result=result, cover=cover, push=push, pull_request=pull_request, remote=remote, **vars(guards)
+    )
+    with ExitStack() as stack:
+        console = stack.enter_context(showing(as_json))
+        if record:
+            stack.enter_context(recording(record))
+        outcome = fix_skills(locations, options, limits, settings)
+        print_fix(console, outcome)
+    if as_json:
+        print_json(outcome.model_dump(mode="json"))
+    if summary:
+        with summary.open("a", encoding="utf-8") as file:
+            file.write(fix_markdown(outcome))
+    if junit:
+        write_atomic(junit, fix_junit(outcome))
+    return {"passed": OK, "interrupted": INTERRUPTED}.get(outcome.status, FAILED)

@@ -1,0 +1,84 @@
+"""Plain statements of what stands in the way, each with the user's next step."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from upper.repair.causes import Group
+from upper.repair.evidence import Standing
+from upper.repair.state import Repair
+from upper.results.repair import Attempt, Blocker
+
+_BY_FAULT = {
+    "auth": "Set a key that the engine accepts, or log in to it",
+    "rate_limit": "Wait for the rate limit to lift, or lower --parallelism",
+    "missing": "Install the engine (`upper doctor` says how)",
+    "timeout": "Check that the engine starts and reaches its model, or raise timeout_seconds",
+    "setup": "Mend the suite's setup_steps or fixture",
+    "judge": "Mend the judge, or name another with --judge-model",
+}
+
+
+def command(repair: Repair, verb: str, *flags: str) -> str:
+    """A command for this repair that works from the current folder."""
+    here = Path.cwd()
+    named = repair.location.suite_file or repair.home
+    skill = os.path.relpath(named) if named.is_relative_to(here) else str(named)
+    state = ["--state-dir", str(repair.options.state_dir)] if repair.options.state_dir else []
+    return shlex.join(["upper", verb, *([] if skill == "." else [skill]), *flags, *state])
+
+
+def tried(attempts: Sequence[Attempt]) -> list[str]:
+    return [f"{attempt.summary} ({attempt.verdict}: {attempt.reason})" for attempt in attempts]
+
+
+def environment_blocker(repair: Repair, group: Group) -> Blocker:
+    step = _BY_FAULT.get(group.failures[0].trial.fault or "", "Mend what the error names")
+    again = f"{step}, then run `{command(repair, 'fix')}` again."
+    return Blocker(cause="environment", cases=group.case_ids, detail=group.hint.evidence, next_step=again)
+
+
+def flaky_blocker(standings: Sequence[Standing], attempts: Sequence[Attempt]) -> Blocker:
+    counts = "; ".join(f"{s.key} passed {s.tally.passed} of {s.tally.total} runs" for s in standings)
+    return Blocker(
+        cause="flaky",
+        cases=list(dict.fromkeys(s.request.case.id for s in standings)),
+        detail=f"{counts} of the same skill",
+        next_step="Compare a passing with a failing transcript in the report, then make the rule or the check exact.",
+        tried=tried(attempts),
+    )
+
+
+def waiting_blocker(repair: Repair, attempt: Attempt, cases: Sequence[str], earlier: Sequence[Attempt]) -> Blocker:
+    approve = command(repair, "approve", "--patch", str(attempt.number))
+    if attempt.verdict == "inconclusive":
+        step = f"`{approve} --more-runs 10` gathers more evidence; `{approve}` commits it as unproven."
+    elif attempt.reason == "weakens_eval":
+        step = f"If the diff is right, run `{approve}`, or `{command(repair, 'fix', '--allow-eval-edits')}`."
+    else:
+        step = f"If what the diff states is true, run `{approve}`."
+    cause = {"weakens_eval": "eval", "environment": "environment"}.get(attempt.reason, attempt.cause)
+    detail = f"{attempt.evidence} Patch {attempt.number} waits for your word: {attempt.detail}".strip()
+    return Blocker.model_validate(
+        {
+            "cause": cause,
+            "cases": cases,
+            "detail": detail,
+            "next_step": step,
+            "tried": tried(earlier),
+            "diff": attempt.diff,
+        }
+    )
+
+
+def exhausted_blocker(repair: Repair, group: Group, cases: Sequence[str], attempts: Sequence[Attempt]) -> Blocker:
+    last = attempts[-1] if attempts else None
+    return Blocker(
+        cause=last.cause if last and last.cause != "unknown" else group.hint.cause,
+        cases=list(cases),
+        detail=f"No patch was accepted. {group.hint.evidence}",
+        next_step=f"Edit the copy that `{command(repair, 'draft')}` makes and test it with `upper try`, "
+        "or name a more capable model with --fixer.",
+        tried=tried(attempts),
+    )

@@ -1,0 +1,39 @@
+"""Skills beside the repaired one that depend on it must not be harmed."""
+
+from upper.evaluate.dependencies import dependents, with_dependency
+from upper.evaluate.subject import load_subject
+from upper.repair.gate import run_gate
+from upper.repair.version import plan_of
+from upper.repair.work import Work
+from upper.results.repair import Blocker
+from upper.system.errors import UpperError
+
+
+def check_dependents(work: Work) -> tuple[list[Blocker], list[str]]:
+    """Blockers for those that are harmed, and a note for each of the others."""
+    repair = work.repair
+    if repair.start.subject.installed == repair.tip.subject.installed:
+        return [], []
+    blockers, notes = [], []
+    for home in dependents(repair.home):
+        try:
+            subject = load_subject(home)
+            sides = {"old": repair.start, "new": repair.tip}
+            plans = {side: plan_of(with_dependency(subject, v.subject), repair.options) for side, v in sides.items()}
+        except UpperError as error:
+            notes.append(f"{home.name} depends on this skill, and was not tested: {error}")
+            continue
+        sample = work.evidence.sampler(plans, "dependent", f"Running {home.name}, which depends on it")
+        result = run_gate(sample, list(plans["new"]), {}, need_gain=False)
+        if result.verdict == "accepted":
+            notes.append(f"{home.name} depends on this skill, and its suite is unharmed.")
+            continue
+        blockers.append(
+            Blocker(
+                cause="environment" if result.reason == "environment" else "unknown",
+                cases=[f"{home.name}/{case}" for case in result.cases],
+                detail=f"{home.name} depends on this skill. With the repair: {result.detail}",
+                next_step=f"Adapt {home.name} to the change before you apply it, or discard the repair.",
+            )
+        )
+    return blockers, notes

@@ -1,0 +1,147 @@
+"""`diagnose`: group a result's failures by cause. Code settles what it can; a model, if there is one, the rest."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from upper.evaluate.budget import Budget, MeteredModel
+from upper.evaluate.options import TrialOptions
+from upper.evaluate.subject import Subject
+from upper.evaluate.suite_run import run_suite
+from upper.models.protocol import Model, ModelError
+from upper.models.select import open_model
+from upper.models.structured import ask
+from upper.repair.causes import Failure, group_failures
+from upper.repair.earlier import case_of, earlier_trials
+from upper.repair.fix import with_fixer
+from upper.repair.fixers.investigating import inline_files
+from upper.repair.operations import Where, subject_on
+from upper.repair.version import lint_errors_of, plan_of
+from upper.results.read import latest_run, read_run
+from upper.results.repair import Diagnosis
+from upper.results.state import state_dir
+from upper.results.trial import Trial
+from upper.skill.find import SkillLocation
+from upper.skill.lint import Finding
+from upper.system.errors import UpperError
+from upper.system.events import activity, warn
+from upper.system.prompts import render
+from upper.system.text import clip
+
+_CASES_A_CALL = 12
+_REPLY_CHARACTERS = 1500
+
+
+class FailedCase(BaseModel):
+    """What a person or a host agent needs in order to write the patch."""
+
+    case: str
+    file: str
+    prompt: str
+    response: str
+    failed_checks: list[str]
+    error: str
+    skill_loaded: bool | None
+
+
+class Diagnosed(BaseModel):
+    causes: list[Diagnosis]
+    failures: list[FailedCase] = []
+
+
+class _Answer(BaseModel):
+    causes: list[Diagnosis]
+
+
+def diagnose_skill(
+    location: SkillLocation,
+    options: TrialOptions,
+    *,
+    result: Path | None = None,
+    on: Where | None = None,
+    budget: Budget | None = None,
+) -> Diagnosed:
+    """Runs the suite first if no result describes the skill as it is."""
+    subject, budget = subject_on(location, on, options), budget or Budget()
+    options = with_fixer(options)
+    failures = _failures(subject, _trials(subject, options, result, budget))
+    lint_errors = lint_errors_of(subject.files, subject.home)
+    groups = group_failures(subject, failures, lint_errors)
+    causes = [group.diagnosis() for group in groups if group.hint.settled or group.hint.cause == "flaky"]
+    open_groups = [group for group in groups if group.diagnosis() not in causes]
+    model = MeteredModel(open_model(options.fixer), budget) if options.fixer and open_groups else None
+    if model and not model.small:
+        causes += _ask(model, subject, [failure for group in open_groups for failure in group.failures], lint_errors)
+    explained = {case for cause in causes for case in cause.cases}
+    for group in open_groups:
+        left = [failure for failure in group.failures if failure.trial.case_id not in explained]
+        for part in [left] if group.alike else [[failure] for failure in left]:
+            causes += [found.diagnosis() for found in group_failures(subject, part, lint_errors)]
+    return Diagnosed(causes=causes, failures=[_failed_case(failure) for failure in failures])
+
+
+def _trials(subject: Subject, options: TrialOptions, result: Path | None, budget: Budget) -> dict[str, list[Trial]]:
+    """By case, newest first."""
+    if result:
+        return {trial.case_id: [trial] for trial in read_run(result).primary}
+    state = state_dir(subject.home, options.state_dir)
+    try:
+        earlier = earlier_trials(subject, plan_of(subject, options), state, None)
+    except UpperError as error:
+        if (run := latest_run(state)) is None:
+            raise
+        warn(f"Using {run.path}, which may be out of date, since the suite cannot run here: {error}")
+        return {trial.case_id: [trial] for trial in run.primary}
+    trials: dict[str, list[Trial]] = {}
+    for found in earlier:
+        trials.setdefault(found.key, []).append(found.trial)
+    for run in [] if trials else run_suite(subject, options, budget=budget):
+        trials |= {f"{t.case_id}@{run.engine}" if len(options.engines) > 1 else t.case_id: [t] for t in run.primary}
+    return trials
+
+
+def _failures(subject: Subject, trials: dict[str, list[Trial]]) -> list[Failure]:
+    failures = []
+    for key, history in trials.items():
+        measured = [trial for trial in history if trial.measured] if history[0].measured else []
+        if trial := next((t for t in measured or history[:1] if t.status in ("FAIL", "ERROR")), None):
+            case = case_of(trial, subject.suite.cases)
+            trial = trial.model_copy(update={"case_id": case.id}) if case else trial
+            failures.append(Failure(key, case, trial, sum(t.passed for t in measured), len(measured)))
+    return failures
+
+
+def _ask(model: Model, subject: Subject, failures: Sequence[Failure], lint: Sequence[Finding]) -> list[Diagnosis]:
+    causes = []
+    for start in range(0, len(failures), _CASES_A_CALL):
+        batch = failures[start : start + _CASES_A_CALL]
+        brief = {"subject": subject, "files": subject.installed, "failures": batch, "lint_errors": lint}
+        prompt = render("fixer/diagnose", brief=brief, inline=inline_files(subject.installed))
+        try:
+            with activity("Diagnosing"):
+                answer = ask(model, render("fixer/diagnose_system"), prompt, _Answer)
+        except ModelError as error:
+            if error.fault == "auth":
+                raise
+            warn(f"The model gave no diagnosis, so this is only what code can tell: {error}")
+            break
+        unclaimed = {failure.trial.case_id for failure in batch}
+        for cause in answer.causes:
+            if cases := [case for case in cause.cases if case in unclaimed]:
+                causes.append(cause.model_copy(update={"cases": cases}))
+                unclaimed.difference_update(cases)
+    return causes
+
+
+def _failed_case(failure: Failure) -> FailedCase:
+    trial = failure.trial
+    return FailedCase(
+        case=failure.key,
+        file=failure.case.file if failure.case else "",
+        prompt=clip(trial.prompt, _REPLY_CHARACTERS),
+        response=clip(trial.response, _REPLY_CHARACTERS),
+        failed_checks=[clip(f"{check.text}: {check.evidence}", 600) for check in trial.failed_checks],
+        error=trial.error,
+        skill_loaded=trial.skill_loaded,
+    )

@@ -1,0 +1,133 @@
+"""One skill's `fix`, from its earlier results to its outcome."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from upper.evaluate.budget import OutOfBudget
+from upper.models.protocol import Model, ModelError
+from upper.repair import generated_cases
+from upper.repair.blockers import command, tried
+from upper.repair.dependents import check_dependents
+from upper.repair.journal import Closed
+from upper.repair.limits import announce, warn_if_too_tight
+from upper.repair.loop import Loop
+from upper.repair.outcome import all_pass, read_summary, save_summary, write_iteration, write_outcome
+from upper.repair.publish import adopt_pushed_branch, publish
+from upper.repair.shrink import shrink, shrink_notes
+from upper.repair.work import Work
+from upper.results.repair import Blocker, Cause, RepairStatus, SkillOutcome
+from upper.system.errors import UpperError
+from upper.system.stop import Stopped
+
+
+class SkillFix:
+    def __init__(self, work: Work, model: Callable[[], Model], parallelism: int) -> None:
+        self.work, self.repair, self.model, self.parallelism = work, work.repair, model, parallelism
+        self.loop = Loop(work, model)
+        self.blockers: list[Blocker] = []
+        self.notes: list[str] = []
+
+    def run(self) -> SkillOutcome:
+        work, repair = self.work, self.repair
+        work.start_from_earlier_results()
+        self._forget_outside_faults()
+        announce(work)
+        commit = repair.tip_commit
+        status = self._until_done()
+        if repair.tip_commit != commit:
+            write_iteration(work)
+        blockers = [] if status == "passed" else [*self.loop.blockers, *self.blockers]
+        outcome = write_outcome(work, status, blockers, self.notes)
+        if status == "passed" and not repair.branch:
+            repair.journal.append(Closed(how="nothing_to_repair"))
+        if (work.settings.push or work.settings.pull_request) and status != "interrupted":
+            outcome = publish(work, outcome)
+            save_summary(repair, outcome)
+        return outcome
+
+    def _until_done(self) -> RepairStatus:
+        try:
+            with self.work.budget.timed():
+                self._repair()
+                if self.work.settings.shrink:
+                    self._shrink()
+                if self.repair.has_commits:
+                    self.blockers, notes = check_dependents(self.work)
+                    self.notes += notes
+                    self._leave_tests_behind()
+        except (KeyboardInterrupt, Stopped):
+            return "interrupted"
+        except OutOfBudget as error:
+            again = f"Run `{command(self.repair, 'fix')}` again, or with a larger {error.flag}; no trial is repeated."
+            self._block_the_rest("unknown", f"Stopped, since {error}.", again)
+            return "out_of_budget"
+        except ModelError as error:
+            if error.fault in ("auth", "bad_request"):
+                raise
+            again = f"Run `{command(self.repair, 'fix')}` again when it answers, or name another with --fixer."
+            self._block_the_rest("unknown", f"The fixer failed: {error}", again)
+            return "blocked"
+        if all_pass(self.work) and not self.blockers:
+            return "passed"
+        if not (self.loop.blockers or self.blockers):
+            self._block_the_rest("environment", "Every case was skipped.", "Name an engine that can run them.")
+        return "blocked"
+
+    def _repair(self) -> None:
+        work, repair = self.work, self.repair
+        if work.evidence.find_failures(repair.tip.plan):
+            write_iteration(work)
+        standings = work.evidence.standings(repair.tip.plan)
+        if any(standing.failure for standing in standings):
+            warn_if_too_tight(work, self.parallelism)
+            if work.settings.push or work.settings.pull_request:
+                adopt_pushed_branch(work)
+        self.loop.resume()
+        covering = work.settings.cover and not all(standing.error for standing in standings)
+        if covering:
+            generated_cases.add_covering_cases(work, self.model())
+        self.loop.run()
+        if covering and (dropped := generated_cases.drop_unsound_cases(work)):
+            self.notes.append(
+                f"Dropped generated cases that no patch made pass: {', '.join(dropped)}. Read their rules."
+            )
+
+    def _shrink(self) -> None:
+        if any(standing.error for standing in self.work.evidence.standings(self.repair.tip.plan)):
+            return
+        shrink(self.work, self.model(), self.loop.count_attempt)
+        self.loop.run()
+        with self._optional("list the removed rules that no case covers"):
+            self.notes += shrink_notes(self.work, self.model())
+
+    def _leave_tests_behind(self) -> None:
+        with self._optional("write and run a sibling case"):
+            for case in generated_cases.cases_needing_a_sibling(self.work):
+                generated_cases.add_sibling(self.work, self.model(), case)
+            generated_cases.measure_siblings_on_the_old_skill(self.work)
+
+    @contextmanager
+    def _optional(self, what: str) -> Iterator[None]:
+        """For work whose failure takes nothing from the repair."""
+        try:
+            with self.work.budget.timed():
+                yield
+        except (OutOfBudget, UpperError) as error:
+            self.notes.append(f"Could not {what}: {error}")
+
+    def _block_the_rest(self, cause: Cause, detail: str, next_step: str) -> None:
+        explained = {case for blocker in self.loop.blockers for case in blocker.cases}
+        standings = self.work.evidence.standings(self.repair.tip.plan)
+        failing = [s for s in standings if s.failure or s.error] or [s for s in standings if not s.passed]
+        cases = list(dict.fromkeys(s.request.case.id for s in failing if s.request.case.id not in explained))
+        refused = tried([attempt for attempt in self.repair.journal.attempts if not attempt.commit])
+        self.blockers.append(Blocker(cause=cause, cases=cases, detail=detail, next_step=next_step, tried=refused))
+
+    def _forget_outside_faults(self) -> None:
+        """The user was told to mend these outside the skill, so their old failures say nothing now."""
+        last = read_summary(self.repair)
+        outside = (b for b in (last.blockers if last else []) if b.cause in ("environment", "app"))
+        cases = {case for blocker in outside for case in blocker.cases}
+        for request in self.repair.tip.plan.values():
+            if request.case.id in cases:
+                self.work.evidence.forget(request)

@@ -1,0 +1,105 @@
+"""The fixer for small models: code picks the place, and the model answers one short question about it."""
+
+import json
+import re
+
+from pydantic import BaseModel, Field
+
+from upper.models.protocol import Model
+from upper.models.structured import ask
+from upper.repair.causes import tool_output
+from upper.repair.fixers.protocol import Brief, NoPatch, Proposal
+from upper.skill.model import SKILL_FILE
+from upper.system.prompts import render
+from upper.system.text import clip
+
+_REPLY_TOKENS = 160
+_DESCRIPTION = re.compile(r"^description:.*(?:\n(?:[ \t]+.*)?(?=\n))*", re.MULTILINE)
+_SECTION = re.compile(r"^## +(.+)\n((?:(?!## |```).*\n|```.*\n(?:(?!```).*\n)*```.*\n)*)", re.MULTILINE)
+_SHORTEST_SECTION = 400
+
+
+class Rule(BaseModel):
+    rule: str = Field(min_length=12, max_length=200)
+
+
+class Description(BaseModel):
+    description: str = Field(min_length=20, max_length=400)
+
+
+class Line(BaseModel):
+    line: str = Field(min_length=1, max_length=240)
+
+
+class NarrowFixer:
+    tries_per_cause = 5
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def repair(self, brief: Brief) -> Proposal | NoPatch:
+        cause, evidence = (brief.hint.cause, brief.hint.evidence) if brief.hint else ("unknown", "")
+        if cause == "environment":
+            return NoPatch(cause, evidence, "Install what is missing, then run `upper fix` again.")
+        if cause == "trigger":
+            return self._rewrite_description(brief, evidence)
+        if cause == "script" and (patch := self._mend_line(brief, evidence)):
+            return patch
+        if cause in ("script", "packaging", "eval") or not brief.trials[0].failed_checks:
+            step = "Mend it by hand, or name a more capable model with --fixer."
+            return NoPatch(cause, f"{evidence} (a small model cannot mend this)", step)
+        return self._add_rule(brief)
+
+    def shrink(self, brief: Brief) -> Proposal | NoPatch:
+        """A small model cannot tell what is dispensable, so the longest section is moved and the gate decides."""
+        text = brief.files.text(SKILL_FILE) or ""
+        sections = sorted(_SECTION.finditer(text), key=lambda section: -len(section[2]))[len(brief.refused) :]
+        if not sections or len(sections[0][2]) < _SHORTEST_SECTION:
+            return NoPatch("unknown", "no section is long enough to move", "Leave the skill as it is.")
+        section = sections[0]
+        path = "references/" + (re.sub(r"\W+", "-", section[1].lower()).strip("-") or "details") + ".md"
+        while path in brief.files:
+            path = path.removesuffix(".md") + "-more.md"
+        pointer = f"\nRead [{path}]({path}) when you need this.\n\n"
+        files = brief.files.with_text(SKILL_FILE, text[: section.start(2)] + pointer + text[section.end(2) :])
+        files = files.with_text(path, f"# {section[1]}\n{section[2].rstrip()}\n")
+        return Proposal(files, "instructions", f"Move {section[1]!r} to {path}", "It is the longest section.")
+
+    def _ask(self, question: str, shape: type[BaseModel], brief: Brief, **values: object) -> str:
+        # Told of a refused answer, a small model repeats it. More randomness gets another.
+        temperature = min(1.0, 0.3 * len(brief.refused))
+        prompt = render(f"narrow/{question}", skill=brief.subject.skill, **values)
+        reply = ask(
+            self._model, render("narrow/system"), prompt, shape, max_tokens=_REPLY_TOKENS, temperature=temperature
+        )
+        return " ".join(str(next(iter(reply.model_dump().values()))).splitlines()).strip()
+
+    def _add_rule(self, brief: Brief) -> Proposal:
+        trial = brief.trials[0]
+        check = trial.failed_checks[len(brief.refused) % len(trial.failed_checks)]
+        rule = self._ask("rule", Rule, brief, check=check, trial=trial)
+        text = (brief.files.text(SKILL_FILE) or "").rstrip("\n")
+        addition = f"\n- {rule}\n" if text.rsplit("\n", 1)[-1].startswith("- ") else f"\n\n{rule}\n"
+        evidence = f"{trial.case_id}: {check.text}; the reply was {clip(trial.response.strip(), 160)!r}"
+        files = brief.files.with_text(SKILL_FILE, text + addition)
+        return Proposal(files, "instructions", f"Add a rule: {rule}", evidence)
+
+    def _rewrite_description(self, brief: Brief, evidence: str) -> Proposal:
+        description = self._ask("description", Description, brief, trial=brief.trials[0])
+        line = f"description: {json.dumps(description, ensure_ascii=False)}"
+        text = _DESCRIPTION.sub(lambda _: line, brief.files.text(SKILL_FILE) or "", count=1)
+        return Proposal(brief.files.with_text(SKILL_FILE, text), "trigger", "Say when to use the skill", evidence)
+
+    def _mend_line(self, brief: Brief, error: str) -> Proposal | None:
+        output = f"{error}\n{tool_output(brief.trials[0])}"
+        for path in brief.hint.files if brief.hint else ():
+            numbers = re.findall(rf"{re.escape(path)}(?:\", line |: line |:)(\d+)", output)
+            lines = (brief.files.text(path) or "").split("\n")
+            if not numbers or not 0 <= (at := int(numbers[-1]) - 1) < len(lines):
+                continue
+            around = "\n".join(lines[max(0, at - 8) : at + 4])
+            new = self._ask("line", Line, brief, error=error, around=around, line=lines[at].strip())
+            lines[at] = lines[at].removesuffix(lines[at].lstrip()) + new
+            files = brief.files.with_text(path, "\n".join(lines))
+            return Proposal(files, "script", f"Mend line {at + 1} of {path}", error)
+        return None

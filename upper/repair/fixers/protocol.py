@@ -1,0 +1,68 @@
+"""What a fixer is told, and what it answers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from upper.evaluate.subject import Subject
+from upper.repair.causes import Failure, Hint
+from upper.results.repair import Attempt, Cause
+from upper.results.trial import Trial
+from upper.skill.lint import Finding
+from upper.skill.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Refused:
+    attempt: Attempt
+    failures: Sequence[Failure] = ()
+    """How cases that the fixer may see failed with the patch in place."""
+
+
+@dataclass(frozen=True)
+class Brief:
+    subject: Subject
+    files: Snapshot
+    """What may be edited: the committed files, suite included."""
+    failures: Sequence[Failure]
+    """Empty when the task is to shrink."""
+    hint: Hint | None
+    kept_back: int
+    refused: Sequence[Refused]
+    accepted: Sequence[Attempt]
+    lint_errors: Sequence[Finding]
+    hidden: Sequence[Path]
+    """Folders that hold the suite or its results, which the fixer's shell must not see."""
+    mark_seen: Callable[[Sequence[str]], None]
+
+    @property
+    def trials(self) -> list[Trial]:
+        return [failure.trial for failure in self.failures]
+
+
+@dataclass(frozen=True)
+class Proposal:
+    files: Snapshot
+    cause: Cause
+    summary: str
+    evidence: str
+
+
+@dataclass(frozen=True)
+class NoPatch:
+    """The fixer's finding that no patch can help. With no `next_step` it merely failed to write one."""
+
+    cause: Cause
+    evidence: str
+    next_step: str = ""
+    cases: Sequence[str] = ()
+
+
+class Fixer(Protocol):
+    @property
+    def tries_per_cause(self) -> int: ...
+
+    def repair(self, brief: Brief) -> Proposal | NoPatch: ...
+
+    def shrink(self, brief: Brief) -> Proposal | NoPatch: ...

@@ -1,0 +1,165 @@
+"""The append-only record of a repair. Its state is whatever these records add up to."""
+
+import json
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from upper.results.repair import Attempt, Cause
+from upper.results.store import FORMAT_VERSION, require_known_format
+from upper.system.errors import UpperError
+from upper.system.secrets import redact_data
+
+Purpose = Literal["repair", "shrink", "sibling", "cover", "drop"]
+
+
+class Opened(BaseModel):
+    event: Literal["opened"] = "opened"
+    skill: str
+    private: bool
+
+
+class Synced(BaseModel):
+    """The user's folder was taken in. Until a patch is committed, each of these starts the branch anew."""
+
+    event: Literal["synced"] = "synced"
+    commit: str
+    folder: str
+    base: str | None
+    uncommitted: bool
+    start: bool
+
+
+class Branched(BaseModel):
+    event: Literal["branched"] = "branched"
+    name: str
+
+
+class Drafted(BaseModel):
+    event: Literal["drafted"] = "drafted"
+    path: str
+    base: str
+
+
+class Shown(BaseModel):
+    """A fixer saw these cases, so they can never count as held out."""
+
+    event: Literal["shown"] = "shown"
+    cases: list[str]
+
+
+class Patch(BaseModel):
+    """`base` and `files` are digests in the snapshot store."""
+
+    event: Literal["proposed"] = "proposed"
+    number: int
+    purpose: Purpose = "repair"
+    summary: str
+    cause: Cause = "unknown"
+    evidence: str = ""
+    base: str
+    files: str
+    about: list[str] = []
+    """The cases that it was written for."""
+    kept_back: list[str] = []
+    targets: list[str] | None = None
+    """The failing cases that the gate screens, fixed once so that a restart draws the same trials."""
+    approved: bool = False
+    unproven: bool = False
+    extra_rounds: int = 0
+    engines: list[str] = []
+    model: str | None = None
+    provider: str | None = None
+    judge_model: str | None = None
+    fixer: str | None = None
+
+
+class Decided(BaseModel):
+    event: Literal["decided"] = "decided"
+    attempt: Attempt
+
+
+class Closed(BaseModel):
+    event: Literal["closed"] = "closed"
+    how: Literal["applied", "discarded", "nothing_to_repair"]
+
+
+Record = Opened | Synced | Branched | Drafted | Shown | Patch | Decided | Closed
+Kind = TypeVar("Kind", bound=Record)
+_RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="event")])
+
+
+class Journal:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._records = self._read() if path.exists() else []
+
+    def append(self, record: Record) -> None:
+        stamp = {"format_version": FORMAT_VERSION, "time": datetime.now(UTC).isoformat(timespec="seconds")}
+        line = json.dumps(stamp | redact_data(record.model_dump(mode="json")), ensure_ascii=False)
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        with self._path.open("a+b") as file:
+            torn = file.tell() > 0 and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"
+            file.write(b"\n" * torn + line.encode(errors="replace") + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+        self._records.append(record)
+
+    def all(self, kind: type[Kind]) -> list[Kind]:
+        return [record for record in self._records if isinstance(record, kind)]
+
+    def last(self, kind: type[Kind]) -> Kind | None:
+        return next(reversed(self.all(kind)), None)
+
+    @property
+    def patches(self) -> dict[int, Patch]:
+        return {patch.number: patch for patch in self.all(Patch)}
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        return list({record.attempt.number: record.attempt for record in self.all(Decided)}.values())
+
+    @property
+    def next_number(self) -> int:
+        return max([0, *self.patches, *(attempt.number for attempt in self.attempts)]) + 1
+
+    @property
+    def undecided(self) -> Patch | None:
+        """The patch that was being tested when the last command was cut off."""
+        latest = next((record for record in reversed(self._records) if isinstance(record, Patch | Decided)), None)
+        return latest if isinstance(latest, Patch) else None
+
+    @property
+    def waiting(self) -> list[tuple[Attempt, Patch]]:
+        patches = self.patches
+        undecided = (a for a in self.attempts if a.verdict in ("inconclusive", "needs_approval"))
+        return [(attempt, patches[attempt.number]) for attempt in undecided if attempt.number in patches]
+
+    def edited_since(self, patch: Patch) -> bool:
+        """Whether the user has changed their folder since this patch was last tried."""
+        at = self._records.index(patch)
+        before = [record.folder for record in self._records[:at] if isinstance(record, Synced)]
+        return before[-1] != self.all(Synced)[-1].folder
+
+    @property
+    def seen(self) -> set[str]:
+        return {case for record in self.all(Shown) for case in record.cases}
+
+    def _read(self) -> list[Record]:
+        records = []
+        for number, line in enumerate(self._path.read_bytes().split(b"\n"), 1):
+            try:
+                value = json.loads(line)
+            except ValueError:
+                continue  # A write that a kill or a full disk cut short; its step is done again.
+            if isinstance(value, dict):
+                require_known_format(value.get("format_version", FORMAT_VERSION), self._path)
+            try:
+                records.append(_RECORD.validate_python(value))
+            except ValidationError as error:
+                problem = "this record is damaged; delete its fix folder to start a new repair"
+                raise UpperError(problem, self._path, number) from error
+        return records

@@ -1,0 +1,139 @@
+"""Look at the open repair, or end it: `status`, `apply`, `discard`, and taking a patch back."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from upper.evaluate.options import TrialOptions
+from upper.evaluate.subject import Subject, load_subject
+from upper.repair.journal import Closed, Decided
+from upper.repair.merge import merge
+from upper.repair.outcome import SUMMARY, read_summary
+from upper.repair.running import is_running
+from upper.repair.state import Repair, find_repair, repair_lock
+from upper.results.repair import Attempt, SkillOutcome
+from upper.results.state import read_last, state_dir
+from upper.skill.diff import unified_diff
+from upper.skill.find import SkillLocation
+from upper.skill.versions import raise_version
+from upper.system.errors import UpperError
+from upper.system.events import Notice, emit
+from upper.system.secrets import redact
+
+Where = Literal["branch", "folder"]
+
+
+class RepairState(BaseModel):
+    state: Literal["none", "open", "running"]
+    branch: str | None = None
+    last: dict[str, Any] | None = None
+    repository: str | None = None
+    summary: SkillOutcome | None = None
+    waiting: list[Attempt] = []
+    diff: str = ""
+    """What the repair would change in the user's folder."""
+
+
+class Applied(BaseModel):
+    applied: bool
+    files: list[str] = []
+    conflicts: list[str] = []
+    branch: str | None = None
+
+
+class Discarded(BaseModel):
+    discarded: bool
+    branch: str | None = None
+    commit: str | None = None
+
+
+def repair_status(location: SkillLocation, options: TrialOptions) -> RepairState:
+    folder = state_dir(location.root, options.state_dir)
+    running, last = is_running(folder), read_last(folder)
+    if (repair := find_repair(location, options)) is None:
+        return RepairState(state="running" if running else "none", last=last)
+    return RepairState(
+        state="running" if running else "open",
+        branch=repair.branch,
+        last=last,
+        repository=str(repair.repository.location),
+        summary=read_summary(repair),
+        waiting=[attempt for attempt, _ in repair.journal.waiting],
+        diff=redact(unified_diff(repair.last_seen_folder, repair.tip_files)) if repair.has_commits else "",
+    )
+
+
+def subject_on(location: SkillLocation, on: Where | None, options: TrialOptions) -> Subject:
+    """The branch, with the user's latest edits, while a repair has commits; else the folder."""
+    repair = None if on == "folder" else find_repair(location, options)
+    if on == "branch" and not (repair and repair.branch):
+        raise UpperError("--on branch needs an open repair; `upper fix` or `upper draft` starts one", location.root)
+    if repair is None or not repair.branch:
+        emit(Notice(f"Using the folder {location.root}."))
+        return load_subject(location.root, location.suite_file)
+    emit(Notice(f"Using the branch {repair.branch}; `--on folder` uses your files instead."))
+    return repair.version(repair.require_merged_edits()).subject
+
+
+def apply_repair(location: SkillLocation, options: TrialOptions) -> Applied:
+    """Merge the branch into the user's files, whole or not at all. Nothing is staged or committed."""
+    _require_repair(location, options)
+    with repair_lock(location, options):
+        repair = _require_repair(location, options)
+        merged = repair.with_user_edits()
+        if merged.conflicts:
+            return Applied(applied=False, conflicts=merged.conflicts, branch=repair.branch)
+        if not repair.has_commits:
+            return Applied(applied=False, branch=repair.branch)
+        kept = (attempt for attempt in repair.journal.attempts if attempt.commit and not attempt.undone)
+        changes = [attempt.summary for attempt in kept if attempt.reason != "eval_change"]
+        bump = changes and merged.files != repair.user.stored
+        written = repair.user.write(raise_version(merged.files, changes) if bump else merged.files)
+        repair.journal.append(Closed(how="applied"))
+        return Applied(applied=True, files=written, branch=repair.branch)
+
+
+def discard_repair(location: SkillLocation, options: TrialOptions) -> Discarded:
+    if find_repair(location, options) is None:
+        return Discarded(discarded=False)
+    with repair_lock(location, options):
+        repair = _require_repair(location, options)
+        commit = repair.tip_commit if repair.branch else None
+        if repair.branch:
+            repair.repository.delete_branch(repair.branch)
+        repair.journal.append(Closed(how="discarded"))
+        return Discarded(discarded=True, branch=repair.branch, commit=commit)
+
+
+def undo_last_patch(location: SkillLocation, options: TrialOptions) -> Attempt:
+    """Revert the latest patch on the branch, with the sibling cases that were added for it."""
+    _require_repair(location, options)
+    with repair_lock(location, options):
+        repair = _require_repair(location, options)
+        repair.sync()
+        patches = repair.journal.patches
+        for attempt in reversed([a for a in repair.journal.attempts if a.commit and not a.undone]):
+            _revert(repair, attempt)
+            if attempt.number not in patches or patches[attempt.number].purpose != "sibling":
+                return attempt
+    raise UpperError("the repair has no patch to undo")
+
+
+def _revert(repair: Repair, attempt: Attempt) -> None:
+    read = repair.repository.read
+    merged = merge(read(attempt.commit), repair.tip_files, read(f"{attempt.commit}^"))
+    if merged.conflicts:
+        raise UpperError(
+            "the patch cannot be undone, since this file changed after it", repair.home / merged.conflicts[0]
+        )
+    repair.commit(
+        merged.files, f'Revert "{" ".join(attempt.summary.split())}"\n\nThis reverts commit {attempt.commit}.\n'
+    )
+    repair.journal.append(Decided(attempt=attempt.model_copy(update={"undone": True})))
+    (repair.folder / SUMMARY).unlink(missing_ok=True)
+
+
+def _require_repair(location: SkillLocation, options: TrialOptions) -> Repair:
+    if (repair := find_repair(location, options)) is None:
+        raise UpperError("no repair is open for this skill; `upper fix` starts one", location.root)
+    return repair

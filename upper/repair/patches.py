@@ -1,0 +1,194 @@
+"""Patches written elsewhere, and patches that wait: `draft`, `try` and `approve`."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from upper.evaluate.budget import Budget, Limits, OutOfBudget
+from upper.evaluate.options import TrialOptions
+from upper.evaluate.pool import TrialPool
+from upper.repair.decide import decide, refuse, submit
+from upper.repair.journal import Drafted, Patch
+from upper.repair.limits import announce, shared_budget, skill_budget
+from upper.repair.merge import merge
+from upper.repair.outcome import all_pass, write_iteration, write_outcome
+from upper.repair.state import Repair, find_repair, locked_repair
+from upper.repair.work import FixSettings, Work
+from upper.results.repair import Attempt, GateReason, GuardReason, Spent, Tally, Verdict
+from upper.results.state import remember_last
+from upper.skill.diff import OutOfScope, apply_diff, unified_diff
+from upper.skill.find import SkillLocation
+from upper.skill.model import SKILL_FILE
+from upper.skill.snapshot import Snapshot
+from upper.suite.model import DEFAULT_PARALLELISM
+from upper.system.errors import UpperError
+from upper.system.secrets import redact
+from upper.system.text import read_text
+
+
+class TryOutcome(BaseModel):
+    verdict: Verdict
+    reason: GuardReason | GateReason | Literal["out_of_budget"]
+    detail: str
+    cases: list[str] = []
+    branch: str | None = None
+    commit: str | None = None
+    runs: int = 0
+    patch: int | None = None
+    flags: list[str] = []
+    after: Tally | None = None
+    """The cases that pass on the branch now."""
+    failing: list[str] = []
+    spent: Spent = Spent()
+    report: str | None = None
+
+
+def draft(location: SkillLocation, options: TrialOptions) -> Path:
+    """A fresh copy of the tip, outside the user's folders, so that no agent loads it as a second skill."""
+    with locked_repair(location, options) as repair:
+        repair.create_branch()
+        copy = Path(tempfile.mkdtemp(prefix="upper-draft-")).resolve() / repair.home.name
+        repair.user.working(repair.tip_files).write(copy)
+        repair.journal.append(Drafted(path=str(copy), base=repair.snapshots.put(repair.tip_files)))
+        return copy
+
+
+def try_patch(
+    location: SkillLocation,
+    options: TrialOptions,
+    limits: Limits,
+    settings: FixSettings,
+    *,
+    copy: Path | None = None,
+    diff: Path | str | None = None,
+    why: str | None = None,
+    parent: Budget | None = None,
+) -> TryOutcome:
+    """`copy` is an edited copy of the skill. `diff` is a file, or the text of a diff."""
+    if (copy is None) == (diff is None):
+        raise UpperError("give the patch with either --from DIR or --patch FILE")
+    if copy is not None:
+        copy = (copy.parent if copy.name == SKILL_FILE else copy).resolve()
+        if not copy.is_dir() or not ((copy / SKILL_FILE).exists() or (copy / "evals").exists()):
+            raise UpperError(f"--from needs a copy of the skill's folder, with its {SKILL_FILE}", copy)
+    text = read_text(diff) if isinstance(diff, Path) else diff or ""
+
+    def attempt(work: Work) -> Attempt:
+        repair, summary = work.repair, redact(why or f"Patch {work.repair.name}")
+        try:
+            files, edited = _from_copy(repair, copy) if copy else (apply_diff(repair.tip_files, text), None)
+        except OutOfScope as error:
+            return refuse(work, summary, "out_of_scope", error.message)
+        purpose = "shrink" if settings.shrink else "repair"
+        result = submit(work, repair.without_ignored(files), summary=summary, evidence=why or "", purpose=purpose)
+        if result.commit and edited is not None:
+            repair.journal.append(Drafted(path=str(copy), base=repair.snapshots.put(edited)))
+        return result
+
+    with _working(location, options, shared_budget(limits, parent), settings) as work:
+        return _conclude(work, attempt)
+
+
+def approve(
+    location: SkillLocation,
+    options: TrialOptions,
+    limits: Limits,
+    *,
+    number: int | None = None,
+    more_runs: int | None = None,
+    parent: Budget | None = None,
+) -> TryOutcome:
+    """Send on a patch that waits, by default the latest, on the engines that it was tried on."""
+    repair = find_repair(location, options)
+    waiting = [pair for pair in (repair.journal.waiting if repair else []) if number in (None, pair[1].number)]
+    if not waiting:
+        raise UpperError(f"no patch{f' {number}' if number else ''} waits for approval; `upper status` lists them")
+    attempt, patch = waiting[-1]
+    if attempt.verdict == "needs_approval":
+        patch = patch.model_copy(update={"approved": True})
+    elif more_runs:
+        patch = patch.model_copy(update={"extra_rounds": patch.extra_rounds + more_runs})
+    elif attempt.reason != "environment":
+        patch = patch.model_copy(update={"unproven": True})
+    with _working(location, _as_tried(options, patch), shared_budget(limits, parent), FixSettings()) as work:
+        return _conclude(work, lambda work: decide(work, patch))
+
+
+def _as_tried(options: TrialOptions, patch: Patch) -> TrialOptions:
+    return replace(
+        options,
+        engines=options.engines or tuple(patch.engines),
+        model=options.model or patch.model,
+        provider=options.provider or patch.provider,
+        judge_model=options.judge_model or patch.judge_model,
+        fixer=options.fixer or patch.fixer,
+    )
+
+
+@contextmanager
+def _working(location: SkillLocation, options: TrialOptions, shared: Budget, settings: FixSettings) -> Iterator[Work]:
+    with locked_repair(location, options) as repair:
+        suite = repair.tip.suite
+        parallelism = options.parallelism or (suite.parallelism if suite else DEFAULT_PARALLELISM)
+        budget = skill_budget(shared, len(repair.tip.cases) * max(1, len(options.engines)))
+        with TrialPool(options, budget, parallelism) as pool:
+            work = Work.on(repair, pool, budget, settings)
+            # The patch may be the one that mends the suite.
+            if repair.tip.runnable:
+                work.start_from_earlier_results()
+                announce(work)
+            repair.create_branch()
+            yield work
+
+
+def _conclude(work: Work, attempt: Callable[[Work], Attempt]) -> TryOutcome:
+    repair = work.repair
+    try:
+        with work.budget.timed():
+            result = attempt(work)
+        outcome = TryOutcome(**result.model_dump(include=set(TryOutcome.model_fields)), patch=result.number)
+    except OutOfBudget as error:
+        detail = f"Stopped, since {error}. The same command goes on from here."
+        outcome = TryOutcome(verdict="inconclusive", reason="out_of_budget", detail=detail)
+    outcome.branch, outcome.spent, outcome.runs = repair.branch, work.budget.spent, work.budget.spent.runs
+    outcome.detail = redact(outcome.detail)
+    if repair.tip.runnable:
+        if outcome.commit:
+            write_iteration(work)
+        summary = write_outcome(work, "passed" if all_pass(work) else "blocked")
+        outcome.after, outcome.report = summary.after, summary.report
+        outcome.failing = [case.id for case in summary.cases if case.state in ("failed", "flaky", "error")]
+    remember_last(repair.state, "try", outcome.model_dump(mode="json"))
+    return outcome
+
+
+def _from_copy(repair: Repair, copy: Path) -> tuple[Snapshot, Snapshot]:
+    """The tip with the copy's edits, and the copy itself as Git would store it."""
+    on_disk = Snapshot.read(copy).select(lambda path: not (copy / path).is_relative_to(repair.state))
+    if drafts := [record for record in repair.journal.all(Drafted) if record.path == str(copy)]:
+        base = repair.snapshots.get(drafts[-1].base)
+    else:
+        # Nothing says what it was copied from, so take the known version that it differs from least.
+        patches = repair.journal.patches
+        tips = (
+            repair.snapshots.get(patches[a.number].files)
+            for a in repair.journal.attempts
+            if a.commit and a.number in patches
+        )
+        known = {files.digest: files for files in (repair.tip_files, repair.user.stored, repair.start.files, *tips)}
+        base = min(known.values(), key=lambda files: _distance(repair.user.working(files), on_disk))
+    edited = repair.user.storable(on_disk, base)
+    merged = merge(base, repair.tip_files, edited)
+    if merged.conflicts:
+        problem = "this edit conflicts with the repair's branch; make it again in a fresh `upper draft`"
+        raise UpperError(problem, copy / merged.conflicts[0])
+    return merged.files, edited
+
+
+def _distance(one: Snapshot, other: Snapshot) -> int:
+    return sum(line.startswith(("+", "-")) for line in unified_diff(one, other).splitlines())

@@ -1,0 +1,189 @@
+"""A skill's place in a Git repository, read and written without the user's index, HEAD or files.
+
+Commits are built from the skill's own subtree, so their cost does not grow with the repository.
+"""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from upper.skill.model import SKILL_FILE
+from upper.skill.snapshot import File, Snapshot
+from upper.system.errors import UpperError
+from upper.system.files import scratch_dir
+from upper.system.git import Git, repository_of
+from upper.system.secrets import redact
+
+_LINK, _EXECUTABLE, _PLAIN = "120000", "100755", "100644"
+_OWN_INDEX = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", "core.sparseCheckout=false")
+_LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
+
+
+class Repository:
+    def __init__(self, top: Path, prefix: str, private_dir: Path | None = None) -> None:
+        """`prefix` leads from `top` to the skill. A private repository keeps its data in `private_dir`."""
+        self.top, self.prefix, self.private = top, prefix, private_dir is not None
+        self.location = private_dir or top
+        self.git = Git(top, {"GIT_DIR": str(private_dir), "GIT_WORK_TREE": str(top)} if private_dir else {})
+
+    @classmethod
+    def around(cls, home: Path) -> "Repository | None":
+        """The user's repository, unless there is none or it ignores the skill."""
+        if (top := repository_of(home)) is None:
+            return None
+        found = cls(top, "/".join(home.relative_to(top.resolve()).parts))
+        return None if found.ignored([SKILL_FILE]) else found
+
+    @classmethod
+    def private_for(cls, home: Path, folder: Path) -> "Repository":
+        if not (folder / "objects").is_dir():
+            Git(folder.parent)("init", "--quiet", "--bare", "--template=", str(folder))
+        return cls(home, "", folder)
+
+    @property
+    def common_dir(self) -> Path:
+        return (self.top / self.git("rev-parse", "--git-common-dir")).resolve()
+
+    def is_writable(self) -> bool:
+        """Tried for real, since a sandbox can forbid what the modes allow."""
+        try:
+            with tempfile.TemporaryFile(dir=self.common_dir / "objects"):
+                return True
+        except OSError:
+            return False
+
+    def resolve(self, revision: str) -> str | None:
+        return self.git.maybe("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
+
+    def head(self) -> str | None:
+        return None if self.private else self.resolve("HEAD")
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return self.git.maybe("merge-base", "--is-ancestor", ancestor, commit) is not None
+
+    def branch_names(self) -> list[str]:
+        """Local ones, and those last seen on any remote."""
+        refs = self.git("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes").splitlines()
+        return [ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in refs]
+
+    def require_not_checked_out(self, branch: str) -> None:
+        if not self.private and f"branch refs/heads/{branch}" in self.git("worktree", "list", "--porcelain").split(
+            "\n"
+        ):
+            raise UpperError(f"{branch} is checked out, so upper cannot change it; switch to another branch there")
+
+    def move_branch(self, branch: str, commit: str, expected: str | None) -> None:
+        """`expected` is where it stands now; None creates it."""
+        if expected:
+            self.require_not_checked_out(branch)
+            # The repair's lock is held, so this one can only be left from a killed process.
+            (self.common_dir / "refs/heads" / f"{branch}.lock").unlink(missing_ok=True)
+        self.git("update-ref", f"refs/heads/{branch}", commit, expected or "", env=self._identity())
+
+    def delete_branch(self, branch: str) -> None:
+        self.require_not_checked_out(branch)
+        self.git("update-ref", "-d", f"refs/heads/{branch}")
+
+    def ignored(self, paths: Iterable[str]) -> set[str]:
+        by_full_path = {self._full(path): path for path in paths}
+        if not by_full_path:
+            return set()
+        listed = _joined(f"./{path}" for path in by_full_path)
+        _, out, _ = self.git.attempt("check-ignore", "-z", "--stdin", stdin=listed)
+        return {by_full_path[path.removeprefix("./")] for path in _split(out)}
+
+    def read(self, commit: str | None) -> Snapshot:
+        """The skill's files at a commit, as Git stores them."""
+        return self._read_tree(self._subtree(commit))
+
+    def read_folder(self, paths: Iterable[str], like: str | None) -> Snapshot:
+        """These files of the user's folder as Git would store them, given how commit `like` stores them."""
+        wanted = list(paths)
+        with self._index(self._subtree(like), self.prefix) as index:
+            arguments = ("update-index", "--add", "--replace", "--remove", "-z", "--stdin")
+            self.git(
+                *_OWN_INDEX, "-c", "core.safecrlf=false", *arguments, stdin=_joined(map(self._full, wanted)), env=index
+            )
+            tree = self._subtree(self.git(*_OWN_INDEX, "write-tree", env=index))
+        return self._read_tree(tree).select(set(wanted).__contains__)
+
+    def commit(self, parent: str | None, files: Snapshot, message: str) -> str:
+        """A commit on `parent` in which the skill is `files`. No branch moves."""
+        subtree = self._subtree(parent)
+        changes = self._read_tree(subtree).changes_to(files)
+        absent = "0" * len(self._blob(b""))
+        entries = [f"0 {absent}\t{path}" for path, file in changes.items() if file is None]
+        entries += [f"{_mode(file)} {self._blob(file.data)}\t{path}" for path, file in changes.items() if file]
+        with self._index(subtree, "") as index:
+            self.git(*_OWN_INDEX, "update-index", "-z", "--index-info", stdin=_joined(entries), env=index)
+            tree = self.git(*_OWN_INDEX, "write-tree", env=index)
+        root = self._graft(parent, self.prefix.split("/") if self.prefix else [], tree)
+        text = redact(message).replace("\0", "").encode(errors="replace")
+        parents = ["-p", parent] if parent else []
+        return self.git("commit-tree", "--no-gpg-sign", root, *parents, stdin=text, env=self._identity())
+
+    def _full(self, path: str) -> str:
+        return f"{self.prefix}/{path}" if self.prefix else path
+
+    def _blob(self, data: bytes) -> str:
+        return self.git("hash-object", "-w", "--stdin", "--no-filters", stdin=data)
+
+    def _subtree(self, root: str | None) -> str | None:
+        return self.git.maybe("rev-parse", "--verify", "--quiet", f"{root}:{self.prefix}") if root else None
+
+    def _read_tree(self, tree: str | None) -> Snapshot:
+        if tree is None:
+            return Snapshot()
+        rows = [row.split("\t", 1) for row in _split(self.git.data("ls-tree", "-r", "-z", "--full-tree", tree))]
+        blobs = [(path, *about.split()) for about, path in rows if " blob " in about]
+        data = self.git.data("cat-file", "--batch", stdin="".join(f"{blob[3]}\n" for blob in blobs).encode())
+        files, position = {}, 0
+        for path, mode, _, _ in blobs:
+            start = data.index(b"\n", position) + 1
+            end = start + int(data[position:start].split()[2])
+            files[path], position = File(data[start:end], mode == _EXECUTABLE, mode == _LINK), end + 1
+        return Snapshot(files)
+
+    @contextmanager
+    def _index(self, tree: str | None, prefix: str) -> Iterator[dict[str, str]]:
+        with scratch_dir() as folder:
+            index = {"GIT_INDEX_FILE": str(folder / "index"), **_LITERAL}
+            if tree:
+                self.git(*_OWN_INDEX, "read-tree", *([f"--prefix={prefix}/"] if prefix else []), tree, env=index)
+            yield index
+
+    def _graft(self, outer: str | None, path: list[str], tree: str) -> str:
+        """`outer` with `tree` put at `path`."""
+        if not path:
+            return tree
+        listing = _split(self.git.data("ls-tree", "-z", "--full-tree", outer)) if outer else []
+        rows = {name: about for about, name in (row.split("\t", 1) for row in listing)}
+        inner = rows[path[0]].split()[2] if " tree " in rows.get(path[0], "") else None
+        rows[path[0]] = f"040000 tree {self._graft(inner, path[1:], tree)}"
+        return self.git("mktree", "-z", "--missing", stdin=_joined(f"{about}\t{name}" for name, about in rows.items()))
+
+    def _identity(self) -> dict[str, str]:
+        """The user's own, where they have set one."""
+        settings = self.git.maybe("config", "--get-regexp", r"^user\.(name|email)$") or ""
+        configured = {line.split()[0] for line in settings.splitlines() if len(line.split()) > 1}
+        defaults = {"name": "upper", "email": "upper@localhost"}
+        return {
+            variable: os.environ.get(variable) or value
+            for field, value in defaults.items()
+            for variable in (f"GIT_AUTHOR_{field.upper()}", f"GIT_COMMITTER_{field.upper()}")
+            if f"user.{field}" not in configured
+        }
+
+
+def _mode(file: File) -> str:
+    return _LINK if file.link else _EXECUTABLE if file.executable else _PLAIN
+
+
+def _joined(items: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(item) + b"\0" for item in items)
+
+
+def _split(data: bytes) -> list[str]:
+    return [os.fsdecode(item) for item in data.split(b"\0") if item]

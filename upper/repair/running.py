@@ -1,0 +1,30 @@
+"""Whether any process is working on a skill. A file lock tells, so a killed one leaves no false mark."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from upper.results.state import prepare_state_dir
+
+_MARK = "running.lock"
+
+
+@contextmanager
+def marked_running(state: Path) -> Iterator[int]:
+    """Yields the descriptor. A child that inherits it keeps the mark for as long as it lives."""
+    prepare_state_dir(state)
+    with (state / _MARK).open("a") as mark:
+        fcntl.flock(mark, fcntl.LOCK_SH)
+        yield mark.fileno()
+
+
+def is_running(state: Path) -> bool:
+    try:
+        with (state / _MARK).open() as mark:
+            fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except FileNotFoundError:
+        return False
+    except BlockingIOError:
+        return True
+    return False

@@ -1,0 +1,250 @@
+"""An open repair: its folder, its lock and its branch."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from upper.evaluate.options import TrialOptions
+from upper.repair.folder import UserFolder
+from upper.repair.journal import Branched, Closed, Journal, Opened, Synced
+from upper.repair.merge import Merged, merge
+from upper.repair.repository import Repository
+from upper.repair.running import marked_running
+from upper.repair.version import Version
+from upper.results.state import open_state_dir, state_dir
+from upper.results.store import SnapshotStore, TrialStore
+from upper.skill.find import SkillLocation
+from upper.skill.read import read_skill
+from upper.skill.snapshot import Snapshot
+from upper.system.errors import UpperError
+from upper.system.events import Notice, emit
+from upper.system.git import GitError
+
+_PRIVATE_REPOSITORY = "repository.git"
+_NAME_TRIES = 20
+
+
+class Repair:
+    def __init__(self, location: SkillLocation, options: TrialOptions, folder: Path) -> None:
+        self.location, self.options, self.folder = location, options, folder
+        self.home, self.state = location.root, folder.parent
+        self.journal = Journal(folder / "journal.jsonl")
+        self.snapshots = SnapshotStore(folder / "versions")
+        self.trials = TrialStore(folder / "trials")
+        self.remote_branches: list[str] = []
+        self._versions: dict[str, Version] = {}
+        self._commits: dict[str, Snapshot] = {}
+
+    @property
+    def name(self) -> str:
+        return self.journal.all(Opened)[0].skill
+
+    @cached_property
+    def repository(self) -> Repository:
+        if self.journal.all(Opened)[0].private:
+            return Repository.private_for(self.home, self.state / _PRIVATE_REPOSITORY)
+        if (repository := Repository.around(self.home)) is None:
+            raise UpperError("the repository of this repair is gone; delete this folder to start anew", self.folder)
+        return repository
+
+    @cached_property
+    def user(self) -> UserFolder:
+        return UserFolder.read(self.home, self.repository, self.state)
+
+    @property
+    def branch(self) -> str | None:
+        return record.name if (record := self.journal.last(Branched)) else None
+
+    @property
+    def _since_start(self) -> list[Synced]:
+        records = self.journal.all(Synced)
+        return records[max((at for at, record in enumerate(records) if record.start), default=0) :]
+
+    @property
+    def base_commit(self) -> str | None:
+        """The user's commit that the branch grows from."""
+        return self._since_start[0].base
+
+    @property
+    def holds_uncommitted_work(self) -> bool:
+        return any(record.uncommitted for record in self._since_start)
+
+    @cached_property
+    def tip_commit(self) -> str | None:
+        if self.branch:
+            return self.repository.resolve(f"refs/heads/{self.branch}")
+        return record.commit if (record := self.journal.last(Synced)) else None
+
+    @property
+    def has_commits(self) -> bool:
+        return bool(self.branch and self._since_start) and self.tip_commit != self._since_start[0].commit
+
+    @property
+    def tip_files(self) -> Snapshot:
+        commit = self.tip_commit or ""
+        if commit not in self._commits:
+            self._commits[commit] = self.repository.read(commit)
+        return self._commits[commit]
+
+    @property
+    def last_seen_folder(self) -> Snapshot:
+        return self.snapshots.get(self._since_start[-1].folder)
+
+    @property
+    def tip(self) -> Version:
+        return self.version(self.tip_files)
+
+    @property
+    def start(self) -> Version:
+        return self.stored_version(self._since_start[0].folder)
+
+    def version(self, files: Snapshot) -> Version:
+        if files.digest not in self._versions:
+            self._versions[files.digest] = Version(files, self.user, self.location.suite_file, self.options)
+        return self._versions[files.digest]
+
+    def stored_version(self, digest: str) -> Version:
+        return self._versions.get(digest) or self.version(self.snapshots.get(digest))
+
+    def without_ignored(self, files: Snapshot) -> Snapshot:
+        """`files` without new ones that must never be committed."""
+        skipped = self.user.never_committed([path for path in files if path not in self.tip_files])
+        return files.select(lambda path: path not in skipped)
+
+    def is_open(self) -> bool:
+        if not self.journal.all(Opened) or self.journal.all(Closed):
+            return False
+        if not self.branch:
+            return True
+        if not self.tip_commit:
+            return False
+        head = self.repository.head()
+        if not (self.has_commits and head):
+            return True
+        squashed = self.repository.read(head) == self.tip_files != self.last_seen_folder
+        return not (squashed or self.repository.contains(head, self.tip_commit))
+
+    def with_user_edits(self) -> Merged:
+        """The tip merged with what the user has changed since upper last looked."""
+        if not self.has_commits:
+            return Merged(self.user.stored, [])
+        return merge(self.last_seen_folder, self.user.stored, self.tip_files)
+
+    def require_merged_edits(self) -> Snapshot:
+        if (merged := self.with_user_edits()).conflicts:
+            problem = f"your edit conflicts with the open repair on {self.branch}: undo it, or run `upper discard`"
+            raise UpperError(problem, self.home / merged.conflicts[0])
+        return merged.files
+
+    def sync(self) -> None:
+        user, start = self.user, not self.has_commits
+        last = self.journal.last(Synced)
+        if last and last.folder == user.stored.digest and (not start or self._still_starts_at(last)):
+            return
+        files = self.require_merged_edits()
+        commit = user.head if start else self.tip_commit
+        if commit is None or files != self.repository.read(commit):
+            what = "uncommitted edits" if user.uncommitted and not self.repository.private else "edits"
+            subject = f"Take in your {what} to {self.name}" if commit else f"Start from {self.name} as it is"
+            commit = self.repository.commit(commit, files, f"{subject}\n")
+        self._move_to(commit)
+        digest = self.snapshots.put(user.stored)
+        self.journal.append(
+            Synced(commit=commit, folder=digest, base=user.head, uncommitted=user.uncommitted, start=start)
+        )
+
+    def _still_starts_at(self, last: Synced) -> bool:
+        return last.base == self.user.head and self.repository.resolve(last.commit) is not None
+
+    def commit(self, files: Snapshot, message: str) -> str:
+        self.create_branch()
+        if self.tip_commit and files == self.tip_files:
+            return self.tip_commit  # Committed just before a kill.
+        commit = self.repository.commit(self.tip_commit, files, message)
+        self._move_to(commit)
+        return commit
+
+    def _move_to(self, commit: str) -> None:
+        if self.branch and commit != self.tip_commit:
+            self.repository.move_branch(self.branch, commit, self.tip_commit)
+        self.tip_commit = commit
+
+    @property
+    def branch_stem(self) -> str:
+        return "upper/" + (re.sub(r"[^\w-]+", "-", self.name).strip("-") or "skill")
+
+    def create_branch(self) -> None:
+        """Not before it is needed, so that a skill with nothing to repair leaves none."""
+        if self.branch or not self.tip_commit:
+            return
+        names = [*self.repository.branch_names(), *self.remote_branches]
+        stem = self.branch_stem.replace("/", "-") if "upper" in names else self.branch_stem
+        taken = [int(found[1]) for name in names if (found := re.fullmatch(rf"{re.escape(stem)}-(\d+)", name))]
+        first = max([0, *taken]) + 1
+        for number in range(first, first + _NAME_TRIES):
+            try:
+                self.use_branch(f"{stem}-{number}", self.tip_commit)
+                return
+            except GitError:
+                # A skill of the same name, or a killed process's lock, may have just taken this number.
+                if number == first + _NAME_TRIES - 1:
+                    raise
+
+    def use_branch(self, name: str, commit: str) -> None:
+        if self.repository.resolve(f"refs/heads/{name}") != commit or commit == self.tip_commit:
+            self.repository.move_branch(name, commit, None)
+        self.journal.append(Branched(name=name))
+        self.tip_commit = commit
+
+
+def find_repair(location: SkillLocation, options: TrialOptions) -> Repair | None:
+    """The open repair, to look at. Changing one needs `locked_repair`."""
+    state = state_dir(location.root, options.state_dir).resolve()
+    number = _last_number(state)
+    repair = Repair(location, options, state / f"fix-{number}") if number else None
+    return repair if repair and repair.is_open() else None
+
+
+@contextmanager
+def repair_lock(location: SkillLocation, options: TrialOptions) -> Iterator[Path]:
+    """The system frees it when its process dies, so it is never stale."""
+    state = open_state_dir(location.root, options.state_dir).resolve()
+    lock = FileLock(state / "repair.lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise UpperError("another upper is working on this skill; `upper status --wait 60` follows it", state) from None
+    try:
+        with marked_running(state):
+            yield state
+    finally:
+        lock.release()
+
+
+@contextmanager
+def locked_repair(location: SkillLocation, options: TrialOptions) -> Iterator[Repair]:
+    """The open repair, or a new one, with the user's latest edits merged in."""
+    with repair_lock(location, options) as state:
+        repair = find_repair(location, options) or _open(location, options, state)
+        repair.sync()
+        yield repair
+
+
+def _open(location: SkillLocation, options: TrialOptions, state: Path) -> Repair:
+    name = read_skill(location.root).name
+    around = Repository.around(location.root)
+    private = around is None or not around.is_writable()
+    if around and private:
+        emit(Notice(f"{around.top} cannot be written, so the branch goes in a private repository in {state}."))
+    repair = Repair(location, options, state / f"fix-{_last_number(state) + 1}")
+    repair.journal.append(Opened(skill=name, private=private))
+    return repair
+
+
+def _last_number(state: Path) -> int:
+    suffixes = (folder.name.removeprefix("fix-") for folder in state.glob("fix-*"))
+    return max((int(suffix) for suffix in suffixes if suffix.isdecimal()), default=0)

@@ -1,0 +1,96 @@
+"""One version of the skill, ready to be guarded and run."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from upper.evaluate.options import TrialOptions
+from upper.evaluate.request import TrialRequest, plan_trials
+from upper.evaluate.subject import Subject, load_subject
+from upper.repair.folder import UserFolder
+from upper.skill.lint import Finding, lint_skill
+from upper.skill.snapshot import File, Snapshot
+from upper.suite.model import Case, Suite
+from upper.system.errors import UpperError
+from upper.system.files import scratch_dir
+
+Plan = dict[str, TrialRequest]
+"""By case id, or by `case@engine` when there are several engines."""
+
+
+class Version:
+    def __init__(self, files: Snapshot, folder: UserFolder, suite_file: Path | None, options: TrialOptions) -> None:
+        self.files = files
+        self._folder, self._suite_file, self._options = folder, suite_file, options
+
+    @cached_property
+    def _loaded(self) -> Subject | UpperError:
+        home, named = self._folder.home, self._suite_file
+        with scratch_dir() as scratch:
+            root = self._write(scratch)
+            suite_file = root / named.relative_to(home) if named and named.is_relative_to(home) else named
+            try:
+                return load_subject(root, suite_file, home=home)
+            except UpperError as error:
+                return error
+
+    @property
+    def subject(self) -> Subject:
+        if isinstance(self._loaded, UpperError):
+            raise self._loaded
+        return self._loaded
+
+    @property
+    def suite(self) -> Suite | None:
+        return None if isinstance(self._loaded, UpperError) else self._loaded.suite
+
+    @property
+    def suite_error(self) -> str | None:
+        return str(self._loaded) if isinstance(self._loaded, UpperError) else None
+
+    @property
+    def runnable(self) -> bool:
+        return self.suite is not None and not self.suite.broken_cases
+
+    @property
+    def cases(self) -> dict[str, Case]:
+        return {case.id: case for case in self.suite.cases} if self.suite else {}
+
+    @cached_property
+    def plan(self) -> Plan:
+        """Raises if any case is broken: a repair of only the readable ones would prove too little."""
+        for problem in self.subject.suite.broken_cases.values():
+            raise problem.as_error()
+        return plan_of(self.subject, self._options)
+
+    @cached_property
+    def lint_errors(self) -> list[Finding]:
+        return lint_errors_of(self.subject.files, self._folder.home)
+
+    def _write(self, scratch: Path) -> Path:
+        home = self._folder.home
+        files = self._folder.working(self.files)
+        # The user's own links out of the skill must still lead there. A patch's new ones lead nowhere.
+        outward = {
+            path: File(bytes((home / path).resolve()), link=True)
+            for path, file in files.items()
+            if file.link and file == self._folder.on_disk.get(path) and not (home / path).resolve().is_relative_to(home)
+        }
+        files.changed(outward).write(scratch / home.name)
+        return scratch / home.name
+
+
+def lint_errors_of(files: Snapshot, home: Path) -> list[Finding]:
+    with scratch_dir() as scratch:
+        files.write(scratch / home.name)
+        return [finding for finding in lint_skill(scratch / home.name, home=home) if finding.severity == "error"]
+
+
+def plan_of(subject: Subject, options: TrialOptions, cases: Sequence[Case] | None = None) -> Plan:
+    several = len(options.engines) > 1
+    requests = plan_trials(subject, options, cases)
+    return {f"{request.case.id}@{request.label}" if several else request.case.id: request for request in requests}
+
+
+def case_ids(plan: Plan, keys: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(plan[key].case.id if key in plan else key for key in keys))

@@ -1,0 +1,40 @@
+"""What one command has at hand while it works on a repair."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from upper.evaluate.budget import Budget
+from upper.evaluate.pool import TrialPool
+from upper.repair.earlier import earlier_trials
+from upper.repair.evidence import Evidence
+from upper.repair.state import Repair
+
+
+@dataclass(frozen=True, kw_only=True)
+class FixSettings:
+    result: Path | None = None
+    allow_eval_edits: bool = False
+    shrink: bool = False
+    cover: bool = False
+    max_growth: int | None = None
+    push: bool = False
+    pull_request: bool = False
+    remote: str = "origin"
+
+
+@dataclass(frozen=True)
+class Work:
+    repair: Repair
+    evidence: Evidence
+    budget: Budget
+    settings: FixSettings
+
+    @classmethod
+    def on(cls, repair: Repair, pool: TrialPool, budget: Budget, settings: FixSettings) -> "Work":
+        return cls(repair, Evidence(repair.name, repair.trials, pool, budget), budget, settings)
+
+    def start_from_earlier_results(self) -> None:
+        tip = self.repair.tip
+        newest_first = earlier_trials(tip.subject, tip.plan, self.repair.state, self.settings.result)
+        for earlier in {found.key: found for found in reversed(newest_first)}.values():
+            self.evidence.seed(tip.plan[earlier.key], earlier.trial, earlier.source)

@@ -1,0 +1,92 @@
+"""What a repair keeps on disk so that a restart pays for nothing twice: its trials and its versions of the skill."""
+
+import hashlib
+import json
+import threading
+import time
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from upper.results.trial import Trial
+from upper.skill.snapshot import File, Snapshot
+from upper.system.errors import UpperError
+from upper.system.files import remove_tree, write_atomic, write_json
+
+FORMAT_VERSION = 1
+
+
+def require_known_format(version: int, path: Path) -> None:
+    if version > FORMAT_VERSION:
+        raise UpperError(f"this was written by a newer upper (format {version}); upgrade upper to read it", path)
+
+
+class _StoredTrial(BaseModel):
+    format_version: int = FORMAT_VERSION
+    stored_at: int
+    trial: Trial
+
+
+class TrialStore:
+    """Trials by the fingerprint of what was run, then by the step that asked for them."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._loaded: dict[str, dict[str, Trial]] = {}
+        self._lock = threading.RLock()
+
+    def trials(self, fingerprint: str) -> dict[str, Trial]:
+        """By step, oldest first."""
+        with self._lock:
+            if fingerprint not in self._loaded:
+                self._loaded[fingerprint] = self._load(fingerprint)
+            return dict(self._loaded[fingerprint])
+
+    def put(self, fingerprint: str, step: str, trial: Trial) -> None:
+        stored = _StoredTrial(stored_at=time.time_ns(), trial=trial)
+        with self._lock:
+            earlier = {name: kept for name, kept in self.trials(fingerprint).items() if name != step}
+            write_atomic(self._folder / fingerprint / f"{step}.json", stored.model_dump_json())
+            self._loaded[fingerprint] = {**earlier, step: trial}
+
+    def forget(self, fingerprint: str) -> None:
+        with self._lock:
+            remove_tree(self._folder / fingerprint)
+            self._loaded.pop(fingerprint, None)
+
+    def _load(self, fingerprint: str) -> dict[str, Trial]:
+        found = {}
+        for path in (self._folder / fingerprint).glob("*.json"):
+            try:
+                found[path.stem] = _StoredTrial.model_validate_json(path.read_bytes())
+            except ValidationError:
+                continue  # Cut short by a power failure: it is run again.
+            require_known_format(found[path.stem].format_version, path)
+        return {step: found[step].trial for step in sorted(found, key=lambda step: found[step].stored_at)}
+
+
+class SnapshotStore:
+    """Versions by digest. Contents are stored under their hashes, so no agent can load a SKILL.md from here."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def put(self, files: Snapshot) -> str:
+        listing = self._folder / f"{files.digest}.json"
+        if not listing.exists():
+            entries = {path: [self._put_data(file.data), file.executable, file.link] for path, file in files.items()}
+            write_json(listing, {"format_version": FORMAT_VERSION, "files": entries})
+        return files.digest
+
+    def get(self, digest: str) -> Snapshot:
+        listing = self._folder / f"{digest}.json"
+        stored = json.loads(listing.read_bytes())
+        require_known_format(stored["format_version"], listing)
+        entries = stored["files"].items()
+        return Snapshot({path: File((self._folder / name).read_bytes(), *kind) for path, (name, *kind) in entries})
+
+    def _put_data(self, data: bytes) -> str:
+        name = hashlib.sha256(data).hexdigest()
+        if not (self._folder / name).exists():
+            write_atomic(self._folder / name, data)
+        return name
