@@ -2,6 +2,7 @@
 
 import hashlib
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -73,3 +74,9 @@ def _readable(folder: Path) -> Run | None:
         if any(folder.iterdir()):
             warn(f"Ignoring {error}")
         return None
+
+
+def recent_runs(folder: Path, limit: int) -> list[Run]:
+    """Newest first."""
+    paths = (path for path in reversed(iterations(folder).values()) if path.is_dir())
+    return list(islice(filter(None, map(_readable, paths)), limit))

@@ -15,13 +15,38 @@ FORMAT_VERSION = 1
 SELF_IGNORE = b"# upper keeps its results here.\n*\n"
 _SUFFIX = "-workspace"
 _LAST = "last.json"
+_OWNER = ".owner"
 
 
 def state_dir(root: Path, override: Path | None = None) -> Path:
     if override is None:
         return root.parent / f"{root.name}{_SUFFIX}"
+    shared = override.expanduser().resolve()
     # Skills in different folders may share a name.
-    return override.expanduser().resolve() / f"{root.name}-{hashlib.sha256(os.fsencode(root)).hexdigest()[:8]}"
+    own = shared / f"{root.name}-{_owner_id(root)}"
+    try:
+        taken = (shared / _OWNER).read_text(encoding="utf-8", errors="replace") != _owner_id(root)
+    except OSError:
+        taken = False
+    return own if taken or own.is_dir() else shared
+
+
+def open_state_dir(root: Path, override: Path | None = None) -> Path:
+    """The state folder, ready for writing. `override` goes to the first skill that asks, and others get subfolders."""
+    if override is not None:
+        prepare_state_dir(shared := override.expanduser().resolve())
+        if not (shared / _OWNER).exists():
+            from filelock import FileLock
+
+            with FileLock(shared / f"{_OWNER}.lock"):
+                if not (shared / _OWNER).exists():
+                    write_atomic(shared / _OWNER, _owner_id(root))
+    prepare_state_dir(folder := state_dir(root, override))
+    return folder
+
+
+def _owner_id(root: Path) -> str:
+    return hashlib.sha256(os.fsencode(root)).hexdigest()[:8]
 
 
 def prepare_state_dir(folder: Path) -> None:

@@ -1,0 +1,51 @@
+"""Read what an agent left in its workspace, within limits and never through a link."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from upper.skill.snapshot import LITTER, File, Snapshot
+from upper.suite.patterns import glob_matches
+from upper.system.events import warn
+
+MAX_ARTIFACT_BYTES = 64 * 2**20
+_MAX_COMPARED_BYTES = 2**20
+_NOT_THE_AGENTS_WORK = LITTER | {"node_modules", ".claude", ".codex", ".qwen", ".opencode", ".qoder", ".agents"}
+_ENGINE_FILES = ("inputs/messages.json", "outputs/session-result.json")
+
+
+def files_in(workspace: Path, skip: frozenset[str] = _NOT_THE_AGENTS_WORK) -> Iterator[tuple[str, Path]]:
+    for parent, folders, names in os.walk(workspace):
+        folders[:] = sorted(name for name in folders if name not in skip)
+        for path in (Path(parent, name) for name in sorted(names)):
+            if path.is_file() and not path.is_symlink():
+                yield path.relative_to(workspace).as_posix(), path
+
+
+def collect_artifacts(workspace: Path, patterns: Sequence[str]) -> dict[str, bytes]:
+    found: dict[str, bytes] = {}
+    room = MAX_ARTIFACT_BYTES
+    for name, path in files_in(workspace, frozenset({".git"})) if patterns else ():
+        with suppress(OSError):
+            if not glob_matches(name, patterns):
+                continue
+            if (size := path.stat().st_size) > room:
+                warn(f"The artifact {name} is left out: one trial keeps at most {MAX_ARTIFACT_BYTES >> 20} MiB.")
+                continue
+            found[name], room = path.read_bytes(), room - size
+    return found
+
+
+def workspace_state(workspace: Path) -> Snapshot:
+    """To compare before and after. A file that is too large counts by its size and time."""
+    files: dict[str, File] = {}
+    room = MAX_ARTIFACT_BYTES
+    for name, path in files_in(workspace):
+        with suppress(OSError):
+            status = path.stat()
+            if status.st_size > min(room, _MAX_COMPARED_BYTES):
+                files[name] = File(f"[a file of {status.st_size} bytes, written at {status.st_mtime}]\n".encode())
+            elif name not in _ENGINE_FILES:
+                files[name], room = File(path.read_bytes()), room - status.st_size
+    return Snapshot(files)

@@ -1,0 +1,1 @@
+"""The judges that cost something: a script, or a model."""

@@ -1,0 +1,45 @@
+"""What a model judge answers."""
+
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel, field_validator, model_validator
+
+
+class Grade(BaseModel):
+    criterion_id: str
+    evidence: str
+    passed: bool
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_skill_ups_shape(cls, value: Any) -> Any:
+        """Judge skills written for skill-up ask for lists of evidence and of failures."""
+        if not isinstance(value, dict):
+            return value
+        if value.get("passed") is True and value.get("failures"):
+            raise ValueError("a criterion that passed cannot have failures")
+        parts = [value.get("failures") or [], value.get("evidence") or []]
+        lines = [str(line) for part in parts for line in (part if isinstance(part, list) else [part])]
+        name = str(value.get("criterion_id", "")).strip()
+        return {**value, "criterion_id": f"criterion-{name}" if name.isdigit() else name, "evidence": " ".join(lines)}
+
+
+class Grades(BaseModel):
+    results: list[Grade]
+
+
+@cache
+def grades_shape(count: int) -> type[Grades]:
+    """Grades that hold each of `count` criteria once, and give them in order."""
+    ids = [f"criterion-{number}" for number in range(1, count + 1)]
+
+    class AllGrades(Grades):
+        @field_validator("results")
+        @classmethod
+        def _each_once(cls, results: list[Grade]) -> list[Grade]:
+            if sorted(grade.criterion_id for grade in results) != sorted(ids):
+                raise ValueError(f"give exactly one result for each of {', '.join(ids)}")
+            return sorted(results, key=lambda grade: ids.index(grade.criterion_id))
+
+    return AllGrades

@@ -1,0 +1,203 @@
+"""Everything that one trial needs, as a value that can be hashed or sent to another machine."""
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from upper.engines.registry import check_engine
+from upper.evaluate.engine_choice import choose_engines, model_name, runs_on_own_model
+from upper.evaluate.judges.choice import AgentGrader, Grader, GraderChoice, ModelGrader
+from upper.evaluate.options import TrialOptions
+from upper.evaluate.subject import Subject
+from upper.models.select import open_model
+from upper.results.state import state_dir
+from upper.results.trial import Configuration, Status, Trial
+from upper.skill.snapshot import Snapshot
+from upper.suite.model import AgentJudge, Case, EngineConfig, Settings, Suite
+from upper.system.errors import UpperError
+from upper.system.events import warn
+from upper.system.sandbox import bubblewrap
+
+_RUNTIMES = ("none", "docker", "opensandbox")
+_ONLY_DESCRIBE = ("file", "line", "title", "description", "tag")
+_DOTENV = re.compile(r"(?:^|/)\.env(?:\.local)?$")
+
+JudgeKey = tuple[str | None, str, bool]
+
+
+@dataclass(frozen=True)
+class WholeSuite:
+    """What another program needs to run the case itself."""
+
+    home: Path
+    files: Snapshot
+    file: str
+    baseline: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrialRequest:
+    case: Case
+    engine: EngineConfig
+    configuration: Configuration
+    skill_name: str
+    files: Snapshot
+    """The skill under test, without its suite."""
+    needed: Mapping[str, Snapshot]
+    settings: Settings
+    choice: GraderChoice
+    graders: Mapping[JudgeKey, Grader]
+    """Those settled beforehand. A cluster's worker chooses from its own keys."""
+    api_key: str | None = field(default=None, repr=False)
+    sandbox: bool = False
+    allow_services: bool = False
+    hidden: tuple[Path, ...] = ()
+    whole_suite: WholeSuite | None = None
+    workspace: Path | None = None
+    """The user's own folder to run in, rather than a fresh one."""
+    keep_workspace: bool = False
+
+    @property
+    def label(self) -> str:
+        return self.engine.name
+
+    @property
+    def own_models(self) -> list[str]:
+        """Those that upper calls itself."""
+        judges = [grader.name for grader in self.graders.values() if isinstance(grader, ModelGrader)]
+        return [model_name(self.engine), *judges] if runs_on_own_model(self.engine) else judges
+
+    @cached_property
+    def fingerprint(self) -> str:
+        case = {name: value for name, value in self.case if name not in _ONLY_DESCRIBE}
+        settings = {name: value for name, value in self.settings if name != "engine"}
+        skipped = bool(self.case.needs_service) and not self.allow_services
+        judged = any(isinstance(judge, AgentJudge) for judge in self.case.judges)
+        graders = [*self.graders.values()] or (judged and [self.choice.judge_model, self.choice.fixer])
+        mode = (self.configuration, self.sandbox, skipped, self.whole_suite is not None, self.workspace)
+        parts = (self.skill_name, self.files, self.needed, case, self.engine, settings, graders, mode)
+        return hashlib.sha256(repr(_plain(parts)).encode(errors="replace")).hexdigest()[:20]
+
+    def grader_for(self, judge: AgentJudge) -> Grader:
+        return self.graders.get(_judge_key(judge)) or self.choice.grader_for(judge)
+
+    def blank_trial(self, status: Status, error: str = "") -> Trial:
+        return Trial(
+            case_id=self.case.id,
+            title=self.case.title,
+            status=status,
+            engine=self.label,
+            configuration=self.configuration,
+            fingerprint=self.fingerprint,
+            prompt=next(iter(self.case.inputs), ""),
+            error=error,
+            turns=0,
+        )
+
+
+def plan_trials(
+    subject: Subject,
+    options: TrialOptions,
+    cases: Sequence[Case] | None = None,
+    *,
+    configuration: Configuration = "with_skill",
+) -> list[TrialRequest]:
+    """One request per engine and case. Raises UpperError for whatever would stop them all."""
+    suite = subject.suite
+    _check_runner(suite, options)
+    here = options.runner == "upper" and not options.scheduler
+    whole = WholeSuite(subject.home, subject.files, suite.file, suite.baseline) if options.runner != "upper" else None
+    hidden = (subject.home, state_dir(subject.home), *([options.state_dir.resolve()] if options.state_dir else []))
+    without_dotenv = subject.installed.select(lambda path: not _DOTENV.search(path))
+    requests = []
+    for engine in choose_engines(suite.settings.engine, options):
+        if here:
+            _check_engine(engine, options)
+        choice = GraderChoice(engine, options.judge_model, options.fixer, options.api_key)
+        chosen: dict[JudgeKey, Grader] = {}
+        requests += [
+            TrialRequest(
+                case=case,
+                engine=engine,
+                configuration=configuration,
+                skill_name=subject.skill.name,
+                files=without_dotenv if case.generated else subject.installed,
+                needed=subject.needed,
+                settings=suite.settings,
+                choice=choice,
+                graders=_graders(case, choice, chosen) if here else {},
+                api_key=options.api_key,
+                sandbox=options.sandbox,
+                allow_services=options.allow_services,
+                hidden=hidden,
+                whole_suite=whole,
+            )
+            for case in (suite.cases if cases is None else cases)
+        ]
+    return requests
+
+
+def _check_engine(engine: EngineConfig, options: TrialOptions) -> None:
+    check_engine(engine, options.api_key)
+    if runs_on_own_model(engine):
+        open_model(model_name(engine), base_url=engine.base_url, api_key=options.api_key)
+
+
+def _check_runner(suite: Suite, options: TrialOptions) -> None:
+    if options.runner not in ("upper", "skill-up"):
+        raise UpperError(f"--runner takes upper or skill-up, not {options.runner!r}")
+    if options.runtime not in (None, *_RUNTIMES):
+        raise UpperError(f"--runtime takes {', '.join(_RUNTIMES)}, not {options.runtime!r}")
+    if options.scheduler and options.api_key:
+        raise UpperError("--api-key is never sent to a cluster; set the key in each worker's environment")
+    if options.runner == "skill-up":
+        from upper.evaluate.skill_up import check_skill_up
+
+        check_skill_up(suite, options)
+        return
+    environment = suite.settings.environment
+    if (runtime := options.runtime or environment.type) != "none":
+        raise UpperError(
+            f"upper has no {runtime} runtime, and will not run this suite on the host unasked. "
+            "Pass `--runtime none --sandbox` to run it here under bubblewrap, "
+            "or `--runner skill-up` to have your installed skill-up run the trials"
+        )
+    if options.sandbox and not options.scheduler and not bubblewrap():
+        raise UpperError("--sandbox needs bubblewrap (bwrap), which is missing or cannot start here")
+    if options.runtime_kwargs:
+        warn("--runtime-kwarg has an effect only with --runner skill-up.")
+    if environment.network_policy:
+        warn("environment.network_policy holds only for set-up steps, judge scripts and upper's own engines' "
+             "shell, and only with --sandbox. An agent CLI needs the network to reach its model.")  # fmt: skip
+
+
+def _judge_key(judge: AgentJudge) -> JudgeKey:
+    return judge.model, repr(judge.engine), bool(judge.skills)
+
+
+def _graders(case: Case, choice: GraderChoice, chosen: dict[JudgeKey, Grader]) -> dict[JudgeKey, Grader]:
+    judges = {_judge_key(judge): judge for judge in case.judges if isinstance(judge, AgentJudge)}
+    chosen.update({key: choice.grader_for(judge) for key, judge in judges.items() if key not in chosen})
+    return {key: chosen[key] for key in judges}
+
+
+def _plain(value: object) -> object:
+    """A form whose repr depends on nothing but the content."""
+    if isinstance(value, Snapshot):
+        return value.digest
+    if isinstance(value, bytes):
+        return hashlib.sha256(value).hexdigest()
+    if isinstance(value, AgentGrader):
+        return _plain(value.engine)
+    if isinstance(value, BaseModel):
+        return _plain(vars(value))
+    if isinstance(value, dict):
+        return sorted((str(key), _plain(item)) for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value

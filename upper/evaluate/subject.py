@@ -1,0 +1,84 @@
+"""One version of a skill with its suite, wholly in memory."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from upper.results.state import SELF_IGNORE
+from upper.skill.manifest import needed_skills
+from upper.skill.model import SKILL_FILE, Skill
+from upper.skill.read import parse_skill, read_skill
+from upper.skill.snapshot import Snapshot
+from upper.suite.load import load_suite
+from upper.suite.model import Suite
+from upper.system.errors import UpperError
+
+
+@dataclass(frozen=True)
+class Subject:
+    home: Path
+    """The user's own folder, whichever version `files` is."""
+    skill: Skill
+    suite: Suite
+    files: Snapshot
+    siblings: Mapping[str, Snapshot] = field(default_factory=dict)
+    """Other skills by name, in versions that take the place of those on disk."""
+
+    @cached_property
+    def installed(self) -> Snapshot:
+        return self.files.select(lambda path: not self.suite.owns(path))
+
+    @cached_property
+    def needed(self) -> dict[str, Snapshot]:
+        """The skills beside this one that it depends on, directly or not."""
+        found: dict[str, Snapshot] = {}
+        names = needed_skills(self.files)
+        for name in names:
+            if name in found or name in (self.skill.name, self.home.name):
+                continue
+            if files := self.siblings.get(name) or _sibling_files(self.home, name):
+                found[name] = files
+                names += needed_skills(files)
+        return found
+
+
+def load_subject(root: Path, suite_file: Path | None = None, *, home: Path | None = None) -> Subject:
+    """`root` may be a temporary copy of the skill whose real folder is `home`."""
+    suite = load_suite(root, suite_file, home=home)
+    files = _without_results(Snapshot.read(root, follow_links=True))
+    text = files.text(SKILL_FILE)
+    skill = read_skill(root) if text is None else parse_skill(text, (home or root).name)
+    return Subject(home or root, skill, suite, files)
+
+
+def sibling_folders(home: Path) -> list[Path]:
+    found = (path.parent for path in home.parent.glob(f"*/{SKILL_FILE}"))
+    return sorted(folder for folder in found if folder != home)
+
+
+def _sibling_files(home: Path, name: str) -> Snapshot | None:
+    folders = sibling_folders(home)
+    folder = next((path for path in folders if path.name == name), None)
+    folder = folder or next((path for path in folders if _name_of(path) == name), None)
+    if folder is None:
+        return None
+    try:
+        return load_subject(folder.resolve()).installed
+    except UpperError:
+        files = _without_results(Snapshot.read(folder, follow_links=True))
+        return files.select(lambda path: not path.startswith(("evals/", "evals.json")))
+
+
+def _name_of(folder: Path) -> str | None:
+    try:
+        return read_skill(folder).name
+    except UpperError:
+        return None
+
+
+def _without_results(files: Snapshot) -> Snapshot:
+    """A --state-dir or --output-dir may lie inside the skill."""
+    marks = (path for path, file in files.items() if path.endswith("/.gitignore") and file.data == SELF_IGNORE)
+    folders = tuple(path.removesuffix(".gitignore") for path in marks)
+    return files.select(lambda path: not path.startswith(folders)) if folders else files

@@ -1,0 +1,52 @@
+"""The environment variables that a trial's processes get."""
+
+import os
+import site
+from pathlib import Path
+
+from upper.evaluate.request import TrialRequest
+from upper.models.credentials import variable
+from upper.system.secrets import is_secret_name, remember_secret, without_secrets
+
+# A hook that starts upper sets these for the user's repository, which no trial may touch.
+_ANOTHER_REPOSITORY = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_PREFIX",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+)
+_POINT_AT_LOGINS = (
+    "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "GH_CONFIG_DIR", "KUBECONFIG",
+    "DOCKER_CONFIG", "CLOUDSDK_CONFIG", "AZURE_CONFIG_DIR", "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "NETRC",
+)  # fmt: skip
+
+
+def inherited_variables() -> dict[str, str]:
+    env = dict(os.environ)
+    for name in _ANOTHER_REPOSITORY:
+        env.pop(name, None)
+    return env
+
+
+def trial_variables(request: TrialRequest, workspace: Path) -> dict[str, str]:
+    env = without_secrets(inherited_variables()) if request.case.generated else inherited_variables()
+    declared = request.settings.environment.env
+    for name, value in declared.items():
+        if is_secret_name(name):
+            remember_secret(value)
+    return {**env, **declared, "PWD": str(workspace), "SKILL_UP_VARIANT": request.configuration}
+
+
+def with_model_key(env: dict[str, str], provider: str | None) -> dict[str, str]:
+    """For a custom engine, which reads its model's key from the environment itself."""
+    names = [variable(name, "API_KEY") for name in ([provider] if provider else ["anthropic", "openai"])]
+    return {**{name: os.environ[name] for name in names if name in os.environ}, **env}
+
+
+def with_home(env: dict[str, str], home: Path) -> dict[str, str]:
+    home.mkdir(parents=True, exist_ok=True)
+    kept = {name: value for name, value in env.items() if name not in _POINT_AT_LOGINS}
+    # Packages from `pip install --user` are no credential, and scripts need them.
+    return {"PYTHONUSERBASE": site.getuserbase(), **kept, "HOME": str(home)}
