@@ -97,14 +97,19 @@ def rule_checks(rule: Rule, seen: Observed) -> list[Check]:
 
 def failure_checks(rule: Rule, seen: Observed) -> list[Check]:
     """These all pass if the rule does not hold."""
-    if isinstance(rule, TextRule) and rule.turn is None and not rule.none:
-        if not rule.all or (len(rule.all) == 1 and not rule.any):
-            return _text_of(rule, seen).checks(none=[*rule.all, *rule.any])
+    if isinstance(rule, TextRule) and rule.turn is None and (words := _each_forbidden(rule)):
+        return _text_of(rule, seen).checks(none=words)
     parts = rule_checks(rule, seen)
     text = "it is not so that " + " and ".join(part.text for part in parts)
     if all(part.passed for part in parts):
         return [check(text, False, "The forbidden thing happened. " + " ".join(part.evidence for part in parts))]
     return [check(text, True, "It did not happen.")]
+
+
+def _each_forbidden(rule: TextRule) -> list[str]:
+    """The words of a rule that any one of them makes hold."""
+    alone = not rule.none and (not rule.all or (len(rule.all) == 1 and not rule.any))
+    return [*rule.all, *rule.any] if alone else []
 
 
 def _text_of(rule: TextRule, seen: Observed) -> Text:

@@ -38,21 +38,21 @@ class TrialPool:
     def __init__(self, options: TrialOptions, budget: Budget, parallelism: int) -> None:
         self.budget = budget
         self.throttle = Throttle(parallelism)
-        self._options = options
+        self.options = options
         # The embedded model answers one call at a time, and a trial that queued for it would time out.
         self._embedded = Throttle(1)
         self._runner: Runner = run_trial
         self._closing = ExitStack()
 
     def __enter__(self) -> Self:
-        if self._options.runner == "skill-up":
+        if self.options.runner == "skill-up":
             from upper.evaluate.skill_up import run_with_skill_up
 
-            self._runner = partial(run_with_skill_up, self._options)
-        if self._options.scheduler:
+            self._runner = partial(run_with_skill_up, self.options)
+        if self.options.scheduler:
             from upper.evaluate.cluster import cluster_runner
 
-            self._runner = self._closing.enter_context(cluster_runner(self._options.scheduler, self._runner))
+            self._runner = self._closing.enter_context(cluster_runner(self.options.scheduler, self._runner))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -66,10 +66,14 @@ class TrialPool:
         label: str,
         on_trial: OnTrial | None = None,
         budget: Budget | None = None,
+        at_once: int | None = None,
     ) -> list[Trial]:
-        """In order. `on_trial` hears of each as it finishes, one at a time, from a worker's thread."""
+        """In order. `on_trial` hears of each as it finishes, one at a time, from a worker's thread.
+
+        `at_once` is this batch's own limit, within the pool's.
+        """
         budget = budget or self.budget
-        if not self._options.scheduler:
+        if not self.options.scheduler:
             for name in {name for request in requests for name in request.own_models}:
                 warm_up(name)
         number = next(_batches)
@@ -77,7 +81,7 @@ class TrialPool:
         try:
             with budget.timed(), stop_scope() as scope:
                 batch = _Batch(requests, partial(self._settle, number, budget), number, on_trial, scope)
-                return batch.run(min(self.throttle.most, len(requests)))
+                return batch.run(min(self.throttle.most, at_once or self.throttle.most, len(requests)))
         finally:
             emit(BatchFinished(number))
 
@@ -103,7 +107,7 @@ class TrialPool:
             trial.attempts = earlier.attempts + claim
 
     def _attempt(self, request: TrialRequest, budget: Budget, started: TrialStarted | None, *, claim: bool) -> Trial:
-        embedded = not self._options.scheduler and any(name.startswith("local/") for name in request.own_models)
+        embedded = not self.options.scheduler and any(name.startswith("local/") for name in request.own_models)
         with self._embedded.slot() if embedded else nullcontext(), self.throttle.slot(), listening(self._hear):
             check_stop()
             if claim:

@@ -40,11 +40,11 @@ def run_staged(subject: Subject, options: TrialOptions, run: RunOptions, pool: T
     if not tests:
         emit(Notice(f"{name}: level 1 is skipped, since the skill has no script tests."))
     if RunOutcome.of(runs).ok and (plans := _second_level(subject, options, run, cases, last)):
-        runs += run_plans(subject, plans, run, folder, pool, None)
+        runs += run_plans(subject, plans, run, pool)
     if not RunOutcome.of(runs).ok:
         emit(Notice(f"{name}: a cheaper level failed, so the agent was not run."))
         return runs
-    return runs + run_plans(subject, last, run, folder, pool, None)
+    return runs + run_plans(subject, last, run, pool)
 
 
 def needs_tools(case: Case) -> bool:

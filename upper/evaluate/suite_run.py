@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -39,6 +40,10 @@ class RunOptions:
     output_dir: Path | None = None
     workspace: Path | None = None
     keep_workspaces: bool = False
+
+
+class NoCases(UpperError):
+    """Among several skills, this one is passed over."""
 
 
 class RunOutcome(BaseModel):
@@ -83,9 +88,13 @@ def run_suite(
     """
     plans = plan_suite(subject, options, run, select_cases(subject.suite, run))
     with ExitStack() as stack:
-        parallelism = 1 if run.workspace else options.parallelism or subject.suite.parallelism
+        parallelism = parallelism_of(subject.suite, options, run)
         pool = pool or stack.enter_context(TrialPool(options, budget or Budget(), parallelism))
-        return run_plans(subject, plans, run, output_folder(subject, options, run), pool, budget)
+        return run_plans(subject, plans, run, pool, budget)
+
+
+def parallelism_of(suite: Suite, options: TrialOptions, run: RunOptions) -> int:
+    return 1 if run.workspace else options.parallelism or suite.parallelism
 
 
 def output_folder(subject: Subject, options: TrialOptions, run: RunOptions) -> Path:
@@ -115,10 +124,6 @@ def select_cases(suite: Suite, run: RunOptions) -> list[Case]:
     return cases
 
 
-class NoCases(UpperError):
-    pass
-
-
 def plan_suite(
     subject: Subject, options: TrialOptions, run: RunOptions, cases: Sequence[Case]
 ) -> list[list[TrialRequest]]:
@@ -146,38 +151,29 @@ def run_plans(
     subject: Subject,
     plans: Sequence[Sequence[TrialRequest]],
     run: RunOptions,
-    folder: Path,
     pool: TrialPool,
-    budget: Budget | None,
+    budget: Budget | None = None,
 ) -> list[Run]:
+    folder = output_folder(subject, pool.options, run)
     prepare_state_dir(folder)
-    rounds, runs = max(1, run.iterations), list[Run]()
+    name, rounds, runs = subject.skill.name, max(1, run.iterations), list[Run]()
     engines = ", ".join(requests[0].label for requests in plans)
-    emit(RunPlanned(subject.skill.name, engines, rounds * sum(map(len, plans)), rounds * len(plans)))
+    emit(RunPlanned(name, engines, rounds * sum(map(len, plans)), rounds * len(plans)))
+    run_all = partial(pool.run, skill=name, budget=budget, at_once=parallelism_of(subject.suite, pool.options, run))
+    keep = partial(keep_run, folder=folder, rewrite=run.iterations > 0)
     for requests in [*plans] * rounds:
-        number = len(runs) + 1 if run.iterations else next_iteration(folder)
-        emit(IterationStarted(number))
-        engine = requests[0].engine
-        blank = Run(
-            skill_name=subject.skill.name,
-            engine=engine.name,
-            model=model_name(engine),
-            started=datetime.now(UTC),
-            trials=[],
-            iteration=number,
-        )
+        emit(IterationStarted(number := len(runs) + 1 if run.iterations else next_iteration(folder)))
+        engine, model, now = requests[0].label, model_name(requests[0].engine), datetime.now(UTC)
+        blank = Run(skill_name=name, engine=engine, model=model, started=now, trials=[], iteration=number)
         finished: dict[int, Trial] = {}
         try:
-            trials = pool.run(
-                requests, skill=blank.skill_name, label=engine.name, on_trial=finished.__setitem__, budget=budget
-            )
+            trials = run_all(requests, label=engine, on_trial=finished.__setitem__)
         except (OutOfBudget, KeyboardInterrupt, Stopped) as error:
             if finished:
                 why = f"not run: {error if isinstance(error, OutOfBudget) else 'interrupted'}"
-                trials = [finished.get(index) or _not_run(request, why) for index, request in enumerate(requests)]
-                keep_run(blank, trials, folder, rewrite=run.iterations > 0)
+                keep(blank, [finished.get(index) or _not_run(it, why) for index, it in enumerate(requests)])
             raise
-        runs.append(keep_run(blank, trials, folder, rewrite=run.iterations > 0))
+        runs.append(keep(blank, trials))
     return runs
 
 

@@ -6,12 +6,12 @@ import os
 from pathlib import Path
 from typing import Any
 
+from upper.results.store import FORMAT_VERSION, require_known_format
 from upper.system.errors import UpperError
 from upper.system.files import write_atomic, write_json
 from upper.system.secrets import redact_data
 from upper.system.text import read_text
 
-FORMAT_VERSION = 1
 SELF_IGNORE = b"# upper keeps its results here.\n*\n"
 _SUFFIX = "-workspace"
 _LAST = "last.json"
@@ -71,6 +71,10 @@ def remember_last(folder: Path, command: str, value: dict[str, Any]) -> None:
     write_json(folder / _LAST, {"format_version": FORMAT_VERSION, "command": command, "value": redact_data(value)})
 
 
+def forget_last(folder: Path) -> None:
+    (folder / _LAST).unlink(missing_ok=True)
+
+
 def read_last(folder: Path) -> dict[str, Any] | None:
     """The JSON object of the last `run`, `try` or `fix`."""
     if not (folder / _LAST).is_file():
@@ -84,8 +88,7 @@ def read_stored(path: Path) -> dict[str, Any]:
     stored = read_json(path)
     if not isinstance(stored, dict) or not isinstance(version := stored.get("format_version"), int):
         raise UpperError("this file is damaged; delete it", path)
-    if version > FORMAT_VERSION:
-        raise UpperError(f"a newer upper wrote this file (format_version {version}); upgrade upper", path)
+    require_known_format(version, path)
     return stored
 
 

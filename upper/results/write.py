@@ -12,7 +12,8 @@ from typing import Any
 
 from upper.results.layout import RESULT, TRIALS, case_folders, next_iteration, output_path
 from upper.results.run import Run
-from upper.results.state import FORMAT_VERSION, prepare_state_dir
+from upper.results.state import prepare_state_dir
+from upper.results.store import FORMAT_VERSION
 from upper.results.trial import Assertion, Status, Trial
 from upper.system.files import remove_tree
 

@@ -1,7 +1,7 @@
 """What a model judge is shown."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -90,10 +90,15 @@ def _line(entry: Entry) -> str:
 def _diff(changes: Changes, context: JudgeContext) -> str:
     if context.workspace_diff == "omit":
         return ""
-    old, new = (side.select(lambda path: side.text(path) is not None) for side in (changes.before, changes.after))
+    changed = changes.before.changes_to(changes.after)
+    old, new = (_texts(side, changed) for side in (changes.before, changes.after))
     lines = (changes.reported_diff or unified_diff(old, new)).splitlines()
     limit = context.workspace_diff_max_lines or len(lines)
     return "\n".join(lines[:limit] + ([f"[{len(lines) - limit} more lines]"] if len(lines) > limit else []))
+
+
+def _texts(files: Snapshot, paths: Iterable[str]) -> Snapshot:
+    return Snapshot.of_texts({path: _text(files[path]) for path in paths if path in files})
 
 
 def _files(changes: Changes, context: JudgeContext, can_open_files: bool) -> str:
