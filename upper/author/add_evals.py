@@ -109,24 +109,17 @@ def _store(location: SkillLocation, cases: Sequence[Case]) -> tuple[list[str], S
         files.write(copy := scratch / location.root.name)
         named = location.suite_file and copy / Path(before.suite.file)
         after = load_subject(copy, named, home=location.root)
-    stored = [_read_back(case, before.suite, after.suite) for case in cases]
+    stored = [_read_back(case, after.suite) for case in cases]
     changes = {path: file for path, file in before.files.changes_to(files).items() if file}
     save_all(location.root, changes)
     return list(changes), after, stored
 
 
-def _read_back(case: Case, before: Suite, after: Suite) -> Case:
-    """Found by content, since a format that numbers its cases gives its own ids."""
-    old = {other.id for other in before.cases}
-    same = [other for other in after.cases if other.id not in old and _said(other) == _said(case)]
-    if found := next((other for other in same if other.id == case.id), same[0] if same else None):
+def _read_back(case: Case, suite: Suite) -> Case:
+    if found := next((other for other in suite.cases if other.id == case.id), None):
         return found
-    problem = after.broken_cases.get(case.id)
-    raise UpperError(f"nothing was written, as the suite would not hold the case {case.id!r}: {problem or 'not found'}")
-
-
-def _said(case: Case) -> list[str]:
-    return [message.strip() for message in case.inputs]
+    problem = suite.broken_cases.get(case.id, "it is not found there")
+    raise UpperError(f"nothing was written, as the suite would not hold the case {case.id!r}: {problem}")
 
 
 def _added(case: Case, written: Written, tryout: Tryout) -> AddedCase:

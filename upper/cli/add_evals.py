@@ -2,13 +2,14 @@
 
 import shlex
 import sys
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from upper.cli.flags import AsJson, BudgetFlags, SkillPath, TrialFlags
+from upper.cli.flags import AsJson, BudgetFlags, Record, SkillPath, TrialFlags
 from upper.cli.output import FAILED, OK, print_error, print_json
 from upper.system.errors import UpperError
 from upper.system.text import decode, plural
@@ -30,6 +31,7 @@ def add_evals(
     *,
     trial: TrialFlags,
     budget: BudgetFlags,
+    record: Record = None,
     as_json: AsJson = False,
 ) -> int:
     """Write eval cases for a skill, and try each with and without it.
@@ -38,13 +40,14 @@ def add_evals(
     """
     from upper.author.add_evals import add_evals as write
     from upper.evaluate.budget import Budget, OutOfBudget
+    from upper.models.recording import recording
     from upper.report.terminal import showing
     from upper.skill.find import find_skill
 
     location = find_skill(skill)
     text = _read_wish() if wish == "-" else wish
     spending = Budget(budget.limits())
-    with showing(as_json) as console:
+    with showing(as_json) as console, recording(record) if record else nullcontext():
         confirm = _Asker(console) if sys.stdin.isatty() and not as_json else None
         try:
             added = write(location, text, trial.options(), budget=spending, confirm=confirm)

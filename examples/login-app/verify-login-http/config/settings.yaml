@@ -1,0 +1,10 @@
+# One `name: value` a line. Addresses and secrets are inputs, not settings.
+timeout_seconds: "10"
+index_path: "/api"
+login_path: "/api/login"
+account_path: "/api/me"
+logout_path: "/api/logout"
+user_field: "username"
+password_field: "password"
+session_field: "token"
+name_field: "name"
