@@ -109,15 +109,21 @@ def _paths(files: Snapshot, patch: FilePatch) -> tuple[str | None, str | None]:
     if old is None and new is None:
         raise EditError("the diff has /dev/null on both sides; name the file on one of them")
     if not patch.move:
-        if old and new and _differ_in_top_folder(old, new) and old not in files:
+        if old and new and _differ_in_top_folder(old, new) and (old not in files or old[:2] + new[:2] == "a/b/"):
             old = new = new.partition("/")[2]
-        elif old is None or old != new or old not in files:
-            old, new = (re.sub(r"^[ab]/", "", name) if name and name not in files else name for name in (old, new))
+        elif old and (old not in files or (new is None and old[2:] in files)):
+            old, new = _without_prefix(old), new and _without_prefix(new)
+        elif old is None and new:
+            new = _without_prefix(new)
         if old and new and old.startswith(new) and old not in files:  # SKILL.md.orig against SKILL.md
             old = new
         elif old and new and re.fullmatch(rf"{re.escape(old)}[.~_-](?:new|fixed|patched)", new):
             new = old
     return None if old is None else inside_path(files, old), None if new is None else inside_path(files, new)
+
+
+def _without_prefix(path: str) -> str:
+    return re.sub(r"^[ab]/", "", path)
 
 
 def _differ_in_top_folder(old: str, new: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from upper.repair.gate.evidence import REDRAWS, Evidence, GateResult, Outcome, Sampler, Unmeasured
-from upper.repair.gate.gain import MAX_ROUNDS, SCREENS, confirm, screen
+from upper.repair.gate.gain import SCREENS, confirm, screen
 from upper.repair.gate.harm import find_harm
 from upper.results.trial import Trial
 from upper.system.text import clip, plural
@@ -40,7 +40,7 @@ def _prove_gain(evidence: Evidence, before: Mapping[str, Outcome], extra_rounds:
     if not before:
         return GateResult("rejected", "no_gain", "No case fails, so the patch has nothing to mend.", [])
     if claims := screen(evidence, before):
-        return confirm(evidence, claims, MAX_ROUNDS + max(extra_rounds, 0))
+        return confirm(evidence, claims, max(extra_rounds, 0))
     detail = f"No check that had failed passed with the patch, in {SCREENS} runs each of {', '.join(before)}."
     return GateResult("rejected", "no_gain", detail, list(before))
 

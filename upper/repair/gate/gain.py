@@ -8,46 +8,59 @@ from upper.repair.gate.evidence import SIDES, WHOLE_CASE, Evidence, GateResult, 
 from upper.repair.gate.exact import p_value
 from upper.system.text import plural
 
-GAIN_LEVEL = Fraction(1, 100)
+# The test is repeated as rounds come in. With these levels, all looks together accept under 1% of useless patches.
+FIRST_LEVEL = Fraction(1, 200)
+LATER_LEVEL = Fraction(1, 400)
+PROMISING = Fraction(1, 10)
 SCREENS = 2
 MAX_CASES = 3
-MAX_ROUNDS = 10
+ROUNDS = 10
+ROUNDS_WHILE_PROMISING = 20
 Claims = Mapping[str, frozenset[str]]
 """By case, the checks that the patch is claimed to mend."""
 
 
 def screen(evidence: Evidence, before: Mapping[str, Outcome]) -> Claims:
     """The checks that moved, in the cases where chance is the least likely cause."""
+    moved: dict[str, frozenset[str]] = {}
     for _ in range(SCREENS):
         after = evidence.run_patched([case for case in before if case not in evidence.skipped], "screen")
-        if moved := {case: checks for case, new in after.items() if (checks := new.passed - before[case].passed)}:
-            spread = Counter(check for checks in moved.values() for check in checks - {WHOLE_CASE})
-            ranked = sorted(
-                moved, key=lambda case: (WHOLE_CASE in moved[case], sum(spread[c] for c in moved[case])), reverse=True
-            )
-            return {case: moved[case] for case in ranked[:MAX_CASES]}
-    return {}
+        for case, outcome in after.items():
+            if checks := outcome.passed - before[case].passed:
+                moved[case] = moved.get(case, checks) | checks
+        if any(WHOLE_CASE in checks for checks in moved.values()):
+            break
+    spread = Counter(check for checks in moved.values() for check in checks - {WHOLE_CASE})
+    merit = {case: (WHOLE_CASE in checks, sum(spread[check] for check in checks)) for case, checks in moved.items()}
+    return {case: moved[case] for case in sorted(moved, key=merit.__getitem__, reverse=True)[:MAX_CASES]}
 
 
-def confirm(evidence: Evidence, claims: Claims, max_rounds: int) -> GateResult:
+def confirm(evidence: Evidence, claims: Claims, extra_rounds: int) -> GateResult:
     """A case where the patch has no lead is drawn no more, but its trials stay in the test."""
     pairs = {case: evidence.pairs.setdefault(case, Pairs()) for case in claims}
     active = list(claims)
-    rounds = 0
-    while rounds < max_rounds:
-        batch = _rounds_to_proof(pairs, claims, active, max_rounds - rounds)
+    rounds, limit, level = 0, ROUNDS, FIRST_LEVEL
+    extended = False
+    while rounds < limit:
+        batch = _rounds_to_proof(pairs, claims, active, limit - rounds, level)
         evidence.extend([(side, case) for _ in range(batch) for case in active for side in SIDES], "confirm")
         rounds += batch
         leads = {case: _lead(pairs[case], checks) for case, checks in claims.items()}
         active = [case for case in claims if leads[case] > 0]
-        if _p(pairs, claims) <= GAIN_LEVEL:
+        if (p := _p(pairs, claims)) <= level:
             return GateResult("accepted", "gain", f"The gain is real: {_summary(pairs, claims)}.", active)
         if sum(leads.values()) <= 0:
             detail = f"What looked better did not hold up: {_summary(pairs, claims)}."
             return GateResult("rejected", "no_gain", detail, list(claims))
+        level = LATER_LEVEL
+        if not extended:
+            limit = ROUNDS_WHILE_PROMISING if p <= PROMISING else ROUNDS
+            # Extra rounds start where the gate would have stopped, so the trials before them replay unchanged.
+            if extended := rounds >= limit:
+                limit = rounds + extra_rounds
     detail = (
         f"The patch leads after {plural(rounds, 'round')}, but that could be chance: {_summary(pairs, claims)}. "
-        f"Acceptance needs p <= {float(GAIN_LEVEL)}."
+        f"Acceptance needs p <= {float(level)}."
     )
     return GateResult("inconclusive", "no_gain", detail, active)
 
@@ -67,9 +80,9 @@ def _p(pairs: Mapping[str, Pairs], claims: Claims, wins: Sequence[str] = ()) -> 
     )
 
 
-def _rounds_to_proof(pairs: Mapping[str, Pairs], claims: Claims, active: list[str], limit: int) -> int:
+def _rounds_to_proof(pairs: Mapping[str, Pairs], claims: Claims, active: list[str], limit: int, level: Fraction) -> int:
     """The fewest rounds that could settle it. They run together, and an early tie cannot end a real gain."""
-    return next((rounds for rounds in range(1, limit) if _p(pairs, claims, active * rounds) <= GAIN_LEVEL), limit)
+    return next((rounds for rounds in range(1, limit) if _p(pairs, claims, active * rounds) <= level), limit)
 
 
 def _summary(pairs: Mapping[str, Pairs], claims: Claims) -> str:

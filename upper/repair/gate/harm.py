@@ -35,8 +35,8 @@ def find_harm(evidence: Evidence, cases: Sequence[str], before: Mapping[str, Out
     evidence.run_patched([case for case in cases if case not in (*evidence.patched, *evidence.skipped)], "regress")
     suspects = [case for case in cases if any(outcome.failed for outcome in evidence.patched.get(case, []))]
     cleared = {case: frozenset.intersection(*(new.passed for new in evidence.patched[case])) for case in suspects}
-    # The more cases are rerun, the likelier one of them starts badly by chance, so an early refusal needs more.
-    early_level = HARM_LEVEL / max(len(suspects), 1)
+    # The more checks are in doubt, the likelier one of them starts badly by chance, so an early refusal needs more.
+    early_level = HARM_LEVEL / max(sum(_doubts(evidence.patched[case]) for case in suspects), 1)
     open_cases = _draw_first_pairs(evidence, suspects, cleared, before)
     while deficits := _deficits(evidence, open_cases, cleared):
         if any(found.p <= (HARM_LEVEL if found.pairs >= MAX_PAIRS else early_level) for found in deficits):
@@ -48,6 +48,10 @@ def find_harm(evidence: Evidence, cases: Sequence[str], before: Mapping[str, Out
         worst = sorted(deficits, key=lambda found: found.p)[:_AT_ONCE]
         evidence.extend([(side, found.case) for found in worst for side in SIDES], "regress")
     return None
+
+
+def _doubts(outcomes: list[Outcome]) -> int:
+    return len({check for outcome in outcomes for check in outcome.failed} - {WHOLE_CASE}) or 1
 
 
 def _draw_first_pairs(

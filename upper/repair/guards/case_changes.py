@@ -84,7 +84,7 @@ def _criteria_changes(old: AgentJudge, new: AgentJudge) -> Iterator[str]:
     if set(old.criteria) - set(new.criteria):
         yield "removes or rewords a criterion"
     elif more_criteria and _may_miss(new) > _may_miss(old):
-        yield f"adds criteria so that {_may_miss(new)} may fail instead of {_may_miss(old)}; raise pass_threshold with them"
+        yield f"adds criteria without raising pass_threshold, so {_may_miss(new)} may fail instead of {_may_miss(old)}"
     # Raising the threshold along with new criteria is how they are added without loosening.
     excused = {
         "id",
