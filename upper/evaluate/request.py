@@ -9,8 +9,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from upper.engines.registry import check_engine
+from upper.engines.registry import check_engine, skills_dir
 from upper.evaluate.engine_choice import choose_engines, model_name, runs_on_own_model
+from upper.evaluate.install import skill_name_of
 from upper.evaluate.judges.choice import AgentGrader, Grader, GraderChoice, ModelGrader
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.subject import Subject
@@ -120,6 +121,8 @@ def plan_trials(
             _check_engine(engine, options)
         choice = GraderChoice(engine, options.judge_model, options.fixer, options.api_key)
         chosen: dict[JudgeKey, Grader] = {}
+        # A custom engine has no folder of skills, and two cannot share the workspace's root.
+        among_neighbours = _with_neighbours(subject) if skills_dir(engine) else suite.settings
         requests += [
             TrialRequest(
                 case=case,
@@ -128,7 +131,7 @@ def plan_trials(
                 skill_name=subject.skill.name,
                 files=without_dotenv if case.generated else subject.installed,
                 needed=subject.needed,
-                settings=suite.settings,
+                settings=suite.settings if case.should_trigger is None else among_neighbours,
                 choice=choice,
                 graders=_graders(case, choice, chosen) if here else {},
                 api_key=options.api_key,
@@ -140,6 +143,13 @@ def plan_trials(
             for case in (suite.cases if cases is None else cases)
         ]
     return requests
+
+
+def _with_neighbours(subject: Subject) -> Settings:
+    settings = subject.suite.settings
+    names = {subject.skill.name, *(skill_name_of(source) for source in settings.skills if source.files)}
+    added = [source for source in subject.neighbours if skill_name_of(source) not in names]
+    return settings.model_copy(update={"skills": [*settings.skills, *added]})
 
 
 def _check_engine(engine: EngineConfig, options: TrialOptions) -> None:

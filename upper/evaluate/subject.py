@@ -11,7 +11,7 @@ from upper.skill.model import SKILL_FILE, Skill
 from upper.skill.read import parse_skill, read_skill
 from upper.skill.snapshot import Snapshot
 from upper.suite.load import load_suite
-from upper.suite.model import Suite
+from upper.suite.model import SkillSource, Suite
 from upper.system.errors import UpperError
 
 
@@ -24,6 +24,8 @@ class Subject:
     files: Snapshot
     siblings: Mapping[str, Snapshot] = field(default_factory=dict)
     """Other skills by name, in versions that take the place of those on disk."""
+    neighbours: tuple[SkillSource, ...] = ()
+    """Skills that compete for its requests. Only trigger cases get them."""
 
     @cached_property
     def installed(self) -> Snapshot:
