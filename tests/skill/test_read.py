@@ -25,6 +25,8 @@ def skill_with(frontmatter):
         ("description: " + "x" * 1025, "x" * 1025, [3]),
         ("description: First\ndescription: Second", "Second", [4]),
         ("description: [TODO]", "", [3]),
+        ("description:\xa0Pasted", "Pasted", [3]),
+        ("description: \x1b[1mBold\x1b[0m", "Bold", [3]),
         ("license: MIT", "", [1]),
     ],
 )

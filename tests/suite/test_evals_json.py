@@ -12,7 +12,7 @@ TRIGGERS = [{"query": "Greet me", "should_trigger": True}, {"query": "Add 2", "s
 @pytest.mark.parametrize(
     ("value", "case_id"),
     [
-        ({"skill_name": "demo", "evals": [{"id": 0, "prompt": "Hi", "expectations": ["Greets"]}]}, "case-0"),
+        ({"skill_name": "demo", "evals": [{"id": 0.0, "prompt": "Hi", "expectations": ["Greets"]}]}, "case-0"),
         ({"cases": [{"id": "a/b", "prompt": "Hi", "assertions": [{"id": "x", "description": "Greets"}]}]}, "a-b"),
         ([{"name": "Say hi", "task": "Hi", "assertions": [{"text": "Greets", "trap": "Waves"}]}], "Say-hi"),
         ({"id": "one", "question": "Hi", "expected_behavior": ["Greets"]}, "one"),
@@ -88,6 +88,8 @@ def test_one_broken_case_leaves_the_rest(load_json, entry, message):
         ('[\n{"prompt": "a"}\n{}]', 3, "invalid JSON"),
         ('{"evals": [],\n"evals": []}', 2, "duplicate key"),
         ('{"skill_name": "x",\n"evls": [{}]}', 2, "did you mean `evals`"),
+        ('[\n// note\n{"prompt": "a"}]', 2, "no comments"),
+        ('[{"prompt": "a",}]', 1, "comma"),
         ('{"evals": []}', 1, "no cases"),
         pytest.param("[" * 100_000, 1, "nested deeper", id="deep"),
     ],

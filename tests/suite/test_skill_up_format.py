@@ -124,6 +124,8 @@ ERRORS = [
     ("title: t\n  input: x\n", 2, "invalid YAML"),
     ("input:\n\tprompt: Hi", 2, "not tabs"),
     (HI + "---\n" + HI, 3, "second YAML document"),
+    ("```yaml\n" + HI + "```", 1, "remove the ``` lines"),
+    ("id:\xa0a\n" + HI, 2, "line 1 has a no-break"),
     ("# nothing\n", 1, "empty"),
     ((HI + "title: 你好").encode("gbk"), 2, "save it as UTF-8"),
     ("a: " + "[" * 100_000, 1, "nested deeper"),

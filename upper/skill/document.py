@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from upper.skill.slips import json_error, yaml_error
 from upper.system.errors import UpperError
 
 MAX_DEPTH = 100
@@ -168,7 +169,9 @@ def parse_yaml(text: str) -> Node | None:
         for event in yaml.parse(text, _LOADER):
             _feed(builder, event)
     except yaml.MarkedYAMLError as error:
-        raise _syntax_error(error, text) from error
+        fault = yaml_error(error, text)
+        # Newer libyaml has a limit of its own, which it may reach first.
+        raise (UpperError(_TOO_DEEP, line=fault.line) if "nesting depth" in fault.message else fault) from error
     except (yaml.YAMLError, UnicodeError) as error:
         found = yaml.reader.Reader.NON_PRINTABLE.search(text)
         line = text.count("\n", 0, found.start()) + 1 if found else None
@@ -192,31 +195,6 @@ def _feed(builder: _Builder, event: Any) -> None:
         builder.alias(event.anchor or "", line)
 
 
-def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> UpperError:
-    lines = text.rstrip("\n").split("\n")
-    line = error.problem_mark.line + 1 if error.problem_mark else 1
-    message = f"invalid YAML: {error.problem}"
-    if "nesting depth" in message:
-        return UpperError(_TOO_DEEP, line=line)
-    if error.context and error.context_mark and error.context_mark.line + 1 != line:
-        opened = error.context_mark.line + 1
-        if "block" in error.context:
-            message += "; check the indentation and the quotes"
-        else:
-            # A quote or bracket that was never closed shows only later, so point at where it opened.
-            message, line = f"{message} {error.context} that starts here", opened
-    line = min(line, len(lines))
-    if re.match(r" *\t", lines[line - 1]):
-        message += "; indent with spaces, not tabs"
-    elif "escape" in message:
-        message += "; put text with backslashes in single quotes"
-    elif "start any token" in message:
-        message += "; put text that starts with @, ` or % in quotes"
-    elif "mapping values" in message:
-        message += "; put text that holds a colon in quotes, and check the indentation"
-    return UpperError(message, line=line)
-
-
 def parse_json(text: str) -> Node | None:
     """None for an empty document. Raises UpperError with a line and no file."""
     if not text.strip():
@@ -224,7 +202,7 @@ def parse_json(text: str) -> Node | None:
     try:
         json.loads(text, parse_int=str)
     except json.JSONDecodeError as error:
-        raise UpperError(f"invalid JSON: {error.msg} (column {error.colno})", line=error.lineno) from error
+        raise json_error(error) from error
     except RecursionError as error:
         raise UpperError(_TOO_DEEP, line=1) from error
     builder, line = _Builder(), 1

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from upper.skill.document import Node, parse_yaml, quote_value
 from upper.system.errors import Problem, UpperError
 
-_KEY = re.compile(r"([\w.-]+)[ \t]*[:：][ \t]*")
+_KEY = re.compile(r"([\w.-]+)\s*[:：]\s*")
+_CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 @dataclass
@@ -35,7 +36,7 @@ def read_frontmatter(text: str, file: str) -> Frontmatter:
         entries = _entries(header)
     except UpperError as error:
         problems.append(Problem("error", f"strict agents skip this skill: {error.message}", file, error.line))
-        entries = _salvage(header)
+        entries = _salvage([_CONTROL.sub("", line) for line in header])
     else:
         problems += _cut_short(entries, "\n".join(header), file)
     return Frontmatter(entries, "\n".join(lines[last + 1 :]), last + 2, problems)

@@ -94,8 +94,8 @@ def _slug(text: str) -> str:
 
 def _case_id(fields: Fields, prefix: str, position: int) -> str:
     written = fields.text("case_id") or fields.text("id") or _slug(_first(fields, "name eval_name")) or str(position)
-    if re.fullmatch(r"-?[0-9]{1,20}", written):
-        return f"{prefix}-{written}"
+    if number := re.fullmatch(r"(-?[0-9]{1,20})(\.0)?", written):
+        return f"{prefix}-{number[1]}"
     return written if can_name_folder(written) else _slug(written) or f"{prefix}-{position}"
 
 
