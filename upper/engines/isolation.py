@@ -5,22 +5,18 @@ import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from upper.engines.home import with_home
 from upper.engines.mcp_servers import MOCK_SERVER
 from upper.engines.protocol import Job
 from upper.models.agents.setup import Setup
 from upper.system.events import warn
 from upper.system.sandbox import confine
 
-_HOME_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
-
 
 def trial_environment(job: Job) -> dict[str, str]:
     # OpenCode believes $PWD over its real working folder.
     env = {**job.env, "PWD": str(job.workspace)}
-    if not job.temporary_home:
-        return env
-    (home := job.scratch / "home").mkdir(exist_ok=True)
-    return {name: value for name, value in env.items() if name not in _HOME_VARIABLES} | {"HOME": str(home)}
+    return with_home(env, job.scratch / "home") if job.temporary_home else env
 
 
 def warn_of_parent_folders(job: Job, names: Iterable[str]) -> None:

@@ -57,6 +57,10 @@ def program_of(config: EngineConfig) -> str | None:
     return "qoderclicn" if program == "qodercli" and config.kwargs.get("edition") == "cn" else program
 
 
+def install_command_for(name: str) -> str:
+    return f"npm install -g {_KNOWN[canonical_name(name)].package}"
+
+
 def open_engine(job: Job) -> Engine:
     job = replace(job, config=with_model_expanded(job.config))
     if not (known := _known(job.config)):
@@ -83,7 +87,7 @@ def check_engine(config: EngineConfig, api_key: str | None = None) -> None:
     elif (program := program_of(config)) and not shutil.which(program):
         raise UpperError(
             f"the engine {config.name} needs `{program}` on PATH. "
-            f"Install it with `npm install -g {known.package}`, or choose another with --engine"
+            f"Install it with `{install_command_for(config.name)}`, or choose another with --engine"
         )
 
 

@@ -6,7 +6,6 @@ import shutil
 from pathlib import Path
 
 from upper.engines.custom.call import Call, Response
-from upper.engines.isolation import trial_environment
 from upper.suite.model import LocalTransport
 from upper.system.errors import UpperError
 from upper.system.process import run_process
@@ -24,7 +23,7 @@ def working_folder(call: Call, local: LocalTransport) -> Path:
 
 def run_local(call: Call, local: LocalTransport) -> Response:
     argv, folder = command_line(call, local), working_folder(call, local)
-    env = {**trial_environment(call.job), "PWD": str(folder), **call.env}
+    env = {**call.job.env, "PWD": str(folder), **call.env}
     if not folder.is_dir():
         raise UpperError(f"engine.custom.local.cwd: the workspace has no folder {local.cwd!r}")
     _prepare_files(call, local)
@@ -58,4 +57,6 @@ def _confined(argv: list[str], call: Call, env: dict[str, str]) -> list[str]:
     named = [shutil.which(argv[0], path=env.get("PATH")) or argv[0], *argv[1:]]
     # Only what the suite spells out: a path that arrives in a prompt opens nothing.
     files = [Path(word) for word in named if os.path.isabs(word) and os.path.isfile(word) and word not in call.messages]
+    # A link cannot be mounted over, and one that is hidden is of no use without its target.
+    files = [file.resolve() for file in files]
     return confine(argv, writable=[job.workspace, job.scratch], readable=files, hidden=job.hidden, network=job.network)

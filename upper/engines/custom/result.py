@@ -68,6 +68,9 @@ def _entry(item: dict[str, Any]) -> dict[str, Any]:
     for holder in (entry, entry.get("tool_result")):
         if isinstance(holder, dict) and not isinstance(holder.get("content", ""), str):
             holder["content"] = json.dumps(holder["content"], ensure_ascii=False)
+    for part, key in (("tool_call", "id"), ("tool_result", "call_id")):
+        if isinstance(holder := entry.get(part), dict) and key in holder:
+            holder[key] = str(holder[key])
     return entry
 
 

@@ -2,11 +2,12 @@
 
 import os
 import re
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 from upper.models.agents.events import Json
-from upper.models.agents.setup import Setup, outside_host, read_settings, user_folder
+from upper.models.agents.setup import KEYCHAINS, Setup, outside_host, read_settings, user_folder
 from upper.models.usage import Usage
 from upper.system.files import write_json
 from upper.system.secrets import is_secret_name, remember_secret
@@ -62,13 +63,16 @@ def _use_login(setup: Setup, variables: Json, theirs: Path, folder: Path) -> Non
             remember_secret(str(value) if is_secret_name(name) else None)
     if setup.env.get("CLAUDE_CODE_USE_BEDROCK"):
         setup.inherit(r"AWS_\w+")
-        setup.shared.append(Path.home() / ".aws")
+        setup.share(".aws")
     if setup.env.get("CLAUDE_CODE_USE_VERTEX"):
         setup.inherit(r"GOOGLE_\w+")
-        setup.shared.append(Path.home() / ".config/gcloud")
+        setup.share(".config/gcloud")
     # Keeps the stored login, and the lock around its refresh, where they are. Empty means the default place.
-    setup.env.setdefault(LOGIN_FOLDER, os.environ.get("CLAUDE_CONFIG_DIR", ""))
-    setup.lend(theirs / ".credentials.json", folder / ".credentials.json")
+    login = theirs / ".credentials.json"
+    on_disk = login.is_file() and sys.platform != "darwin"
+    setup.env.setdefault(LOGIN_FOLDER, os.environ.get("CLAUDE_CONFIG_DIR") or (str(theirs) if on_disk else ""))
+    setup.lend(login, folder / login.name)
+    setup.share(KEYCHAINS)
     state = read_settings((theirs if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json")
     if account := state.only("oauthAccount", "primaryApiKey"):
         remember_secret(state["primaryApiKey"].text)

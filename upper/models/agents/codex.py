@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from upper.models.agents.events import Json
-from upper.models.agents.setup import Setup, outside_host, read_settings_text, user_folder
+from upper.models.agents.setup import KEYCHAINS, Setup, outside_host, read_settings_text, user_folder
 from upper.models.usage import Usage
 from upper.system.files import write_atomic
 
@@ -51,6 +51,7 @@ def codex_setup(
         # The keyring files a login under the path of its folder, so no other folder will do.
         setup.env["CODEX_HOME"] = str(theirs)
         setup.shared.append(theirs)
+        setup.share(KEYCHAINS)
         setup.arguments += ["--ignore-user-config", *(word for line in lines for word in ("-c", line))]
     else:
         # Codex makes no helpers, such as `apply_patch`, in a home that lies in the temporary folder.

@@ -11,6 +11,7 @@ from upper.models.agents.events import Json
 from upper.system.files import write_atomic
 from upper.system.text import decode
 
+KEYCHAINS = "Library/Keychains"
 # Left in place, these tie the agent to the session, editor or settings of the one that started upper.
 _HOST_VARIABLE = re.compile(
     r"CLAUDECODE|CLAUDE_(?:PID|EFFORT|PROJECT_DIR|ENV_FILE|AGENT_SDK_\w+)|AI_AGENT|AGENT"
@@ -41,6 +42,15 @@ class Setup:
             link.symlink_to(login := login.resolve())
             self._loans[link] = login
             self.shared.append(login)
+
+    def share(self, relative: str) -> None:
+        """Let the agent find this part of the user's home, in a sandbox or under another HOME too."""
+        theirs, ours = Path.home() / relative, Path(self.env.get("HOME") or Path.home(), relative)
+        if theirs.exists():
+            self.shared.append(theirs)
+            if not os.path.lexists(ours):
+                ours.parent.mkdir(parents=True, exist_ok=True)
+                ours.symlink_to(theirs)
 
     def inherit(self, *patterns: str) -> None:
         """Give back the agent's own variables, which a trial may have lost with the user's other secrets."""
