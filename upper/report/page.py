@@ -136,7 +136,7 @@ def _repair_rate_chart(columns: Sequence[Column]) -> Chart:
         bars.append(_rate_bar(column.label, list(rates.values()), _attempt_tone(attempt) if attempt else "quiet"))
         if not attempt or _attempt_tone(attempt) == "good":
             branch |= rates
-    return Chart("Pass rate", "Mean over cases. A case that an attempt did not run keeps its last rate.", bars)
+    return Chart("Pass rate", "Mean over cases; one that was not rerun keeps its last rate.", bars)
 
 
 def _attempt_tone(attempt: Attempt) -> words.Tone:

@@ -84,6 +84,9 @@ def _next_version(version: str) -> str:
 
 def _restated(text: str, stated: Stated, version: str) -> str:
     """Only the number changes, so quotes, comments and layout stay."""
+    if stated.file == MANIFEST_FILE and (manifest := parse_json(text)) and (node := manifest.get("version")):
+        start = node.start + text[node.start : node.end].find(old := stated.text.removeprefix("v"))
+        return text[:start] + version + text[start + len(old) :]
     start = sum(len(line) + 1 for line in text.split("\n")[: stated.line - 1])
     number = re.escape(stated.text.removeprefix("v"))
     found = re.compile(rf"""(?<![\w-])version["']?\s*[:：]\s*(?:[!&>|]\S*\s+)?["']?v?({number})""").search(text, start)

@@ -19,6 +19,7 @@ _READERS = (
     ((".sh", ".bash"), re.compile(r"#!.*\b(?:ba|z|da)?sh\b"), read_shell),
     ((".js", ".mjs", ".cjs", ".ts"), re.compile(r"#!.*\bnode\b"), read_javascript),
 )
+_ALLOWS_COMMENTS = re.compile(r"[tj]sconfig[\w.]*\.json$|\.vscode/|devcontainer\.json$|\.eslintrc")
 # Tests make up passwords all the time, so there only a key in a provider's own format counts.
 _MADE_UP_IN_TESTS = ("password or key", "password in a URL", "authorization header", "API key")
 
@@ -35,7 +36,11 @@ def read_scripts(target: Target) -> Iterator[Script]:
 
 def check_syntax(target: Target) -> Iterator[Finding]:
     for path in target.texts:
-        if _is_run(path) and (problem := syntax_problem(path, target.files[path])):
+        if (
+            _is_run(path)
+            and not _ALLOWS_COMMENTS.search(path)
+            and (problem := syntax_problem(path, target.files[path]))
+        ):
             yield finding("syntax_error", path, problem.line, problem.message)
 
 
@@ -49,10 +54,8 @@ def check_secrets(target: Target) -> Iterator[Finding]:
 
 
 def _is_run(path: str) -> bool:
-    return (
-        (path.startswith("scripts/")
-        and "/templates/" not in path)
-        or not (is_sample(path) or path.startswith("reference"))
+    return (path.startswith("scripts/") and "/templates/" not in path) or not (
+        is_sample(path) or path.startswith("reference")
     )
 
 

@@ -21,7 +21,7 @@ _RULE_OF_PROBLEM = {
 }
 _SAYS_WHEN = re.compile(
     r"\b(?:when\w*|if|before|after|while|during|trigger\w*|activat\w+|invoke\w*|asks?|asked|requests?|mentions?|wants?"
-    r"|(?:use[ds]?|useful|apply|applies|ideal|best|load)\b[^.]{0,40}\b(?:for|to|on|in|with)"
+    r"|(?:use[ds]?|useful|apply|applies|ideal|best|load)\b[^.]{0,80}\b(?:for|to|on|in|with)"
     r"|cuando|quando|quand|lorsqu\w+|wenn|wanneer|когда|если|khi)\b"
     r"|当|當|时|時|用于|用於|适用|適用|触发|觸發|场景|如果|とき|場合|際|때|경우",
     re.IGNORECASE,

@@ -93,7 +93,10 @@ def _references(target: Target, page: str) -> Iterator[Reference]:
 def _means_own_file(target: Target, path: str, before: str) -> bool:
     folder = path.partition("/")[0]
     conventional = folder in ("references", "scripts") or target.exists(folder)
-    return conventional and not _ILLUSTRATION.search(before)
+    of_another_skill = (
+        re.search(r"[\w-]+-skill`?(?:'s)? `?$|skill's `?$", before) and "this skill" not in before.lower()
+    )
+    return conventional and not of_another_skill and not _ILLUSTRATION.search(before)
 
 
 def _names_a_file(path: str) -> bool:

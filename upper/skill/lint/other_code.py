@@ -13,7 +13,7 @@ _TIME_LIMIT = {
     ),
     "wget": re.compile(r"timeout|(?<!\S)-[A-Za-z]*T|--version|\[@\]|\$\{?\w*(?i:OPTS|ARGS|FLAGS)"),
 }
-_EVALUATED = re.compile(rf"""{_COMMAND_START}(eval|(?:ba)?sh -c)\s+(?!'|"?\$\()[^;|&]*?(?<!\\)\$\{{?[\w@*]""")
+_EVALUATED = re.compile(rf"""{_COMMAND_START}(eval|(?:ba)?sh -c)\s+(?!'|"?\$\(|"?set --)[^;|&]*?(?<!\\)\$\{{?[\w@*]""")
 _SHELL_PATH = re.compile(r"""\b(?:cat|rm|cp|mv|source|tee)\s[^;|&\n]*[\w}]"?/"?\$\{?[1-9]""")
 
 _NODE_MODULE_NAMES = """assert async_hooks buffer child_process cluster console constants crypto dgram dns events fs
