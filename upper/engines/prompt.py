@@ -43,7 +43,7 @@ class PromptEngine:
             names: Any = Literal[(*offered, _NONE)]
             request = "\n\n".join(message.content for message in self._conversation.messages if message.role == "user")
             system = render("engines/choose_skill", skills=offered, none=_NONE)
-            shape: Any = create_model("SkillChoice", skill=(names, ...))
-            chosen = ask(model, system, render("engines/request", request=request), shape).skill
+            shape = create_model("SkillChoice", skill=(names, ...))
+            chosen = ask(model, system, render("engines/request", request=request), shape).model_dump()["skill"]
         self._loaded += [chosen] if chosen in offered else []
         self._conversation.add(Message(role="assistant", content=f"Skill chosen: {chosen}"))

@@ -9,9 +9,10 @@ from typing import Any
 
 from upper.system.errors import UpperError
 from upper.system.secrets import remember_secret
-from upper.system.text import read_text
+from upper.system.text import decode, read_text
 
 CREDENTIALS_FILE = "~/.skill-up/credentials.yaml"
+_NULLS = ("", "null", "~")
 
 
 @dataclass(frozen=True)
@@ -68,17 +69,18 @@ def _stored(provider: str, protocol: str | None) -> dict[str, Any]:
     path = Path(os.path.expanduser(CREDENTIALS_FILE))
     entry = _section(_section(_yaml(path), "providers", path), provider, path)
     own = _section(entry, protocol or ("anthropic" if provider == "anthropic" else "openai"), path)
-    return {**entry, **{name: value for name, value in own.items() if value}}
+    return {name: value for name, value in [*entry.items(), *own.items()] if value not in _NULLS}
 
 
 def _dotenv(path: Path) -> dict[str, Any]:
-    if not os.path.isfile(path):
+    """The file may belong to the user's app, so what cannot be read in it is passed over."""
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return {}
     from dotenv.main import resolve_variables
     from dotenv.parser import parse_stream
 
-    # The file may belong to the user's app, so lines that are not assignments are passed over in silence.
-    lines = parse_stream(io.StringIO(read_text(path)))
+    decoded = decode(data := path.read_bytes())
+    lines = parse_stream(io.StringIO(decoded[0] if decoded else os.fsdecode(data)))
     return dict(resolve_variables([(line.key, line.value) for line in lines if line.key], override=False))
 
 
@@ -99,7 +101,7 @@ def _yaml(path: Path) -> dict[str, Any]:
 
 def _section(parent: dict[str, Any], name: str, path: Path) -> dict[str, Any]:
     section = parent.get(name) or {}
-    if section in ("null", "~"):
+    if section in _NULLS:
         return {}
     if not isinstance(section, dict):
         raise UpperError(f"{name} must be a mapping of names to values", path)

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ QUANTISATION = "Q4K"
 # Repositories often hold the weights several times over, in other formats.
 NEEDED_FILES = ["model*.safetensors", "model*.index.json", "*config.json", "tokenizer.json", "chat_template.*"]
 _REPORT_SECONDS = 0.2
-_TOO_LONG = re.compile(r"too long|exceeds|longer than|maximum (?:length|sequence|context)", re.IGNORECASE)
+_TOO_LONG = re.compile(r"sequence length|too long", re.IGNORECASE)
 
 
 class LoadFailed(Exception):
@@ -30,7 +31,6 @@ class LoadFailed(Exception):
 
 def load(source: str, send: Send) -> Any:
     from filelock import FileLock
-    from mistralrs import Runner, Which
 
     folder = quantised_folder(source)
     send(Report(text=f"Loading {Path(source).name}"))
@@ -39,7 +39,7 @@ def load(source: str, send: Send) -> Any:
             return _quantise(source, folder, send)
         try:
             parts = sorted(str(part) for part in folder.glob("*.uqff"))
-            return Runner(which=Which.Plain(model_id=str(folder), from_uqff=parts), token_source="none")
+            return _runner(folder, None, from_uqff=parts)
         except BaseException as error:
             # A damaged copy is made again. The runtime's panics are no Exceptions.
             print(f"cannot load {folder}: {error}", file=sys.stderr)
@@ -56,8 +56,6 @@ def quantised_folder(source: str) -> Path:
 
 
 def _quantise(source: str, folder: Path, send: Send) -> Any:
-    from mistralrs import Runner, Which
-
     weights = Path(source) if os.path.isabs(source) else _download(source, send)
     if not any(weights.glob("*.safetensors")):
         raise LoadFailed("it has no weights in the safetensors format")
@@ -67,17 +65,23 @@ def _quantise(source: str, folder: Path, send: Send) -> Any:
     remove_tree(draft)
     draft.mkdir(parents=True)
     try:
-        which = Which.Plain(model_id=str(weights), write_uqff=str(draft / "weights.uqff"))
-        runner = Runner(which=which, in_situ_quant=QUANTISATION, token_source="none")
+        runner = _runner(weights, QUANTISATION, write_uqff=str(draft / "weights.uqff"))
         draft.rename(folder)
     finally:
         remove_tree(draft)
     return runner
 
 
+def _runner(folder: Path, quantisation: str | None, **files: str | list[str]) -> Any:
+    # Imported by name, because its type stubs refuse its own documented calls.
+    runtime = import_module("mistralrs")
+    which = runtime.Which.Plain(model_id=str(folder), **files)
+    return runtime.Runner(which=which, in_situ_quant=quantisation, token_source="none")
+
+
 def _download(hub_id: str, send: Send) -> Path:
     from huggingface_hub import snapshot_download
-    from tqdm import tqdm
+    from tqdm import tqdm  # type: ignore[import-untyped]
 
     class Progress(tqdm):  # type: ignore[misc]
         """The hub keeps several bars. The one that counts the bytes written is passed on."""
@@ -152,8 +156,10 @@ def main(source: str) -> None:
         try:
             answer(runner, prompt, send, lambda: not lines.empty())
         except Exception as error:
-            too_long = _TOO_LONG.search(str(error))
-            send(Report(number=prompt.number, text=str(error), fault="too_long" if too_long else "bad_request"))
+            if _TOO_LONG.search(str(error)):
+                send(Report(number=prompt.number, text="the request is too long for this model", fault="too_long"))
+            else:
+                send(Report(number=prompt.number, text=str(error), fault="bad_request"))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,135 @@
+"""upper's own two engines."""
+
+import os
+import sys
+
+import psutil
+import pytest
+
+from tests.support.files import write_files
+from tests.support.model_server import call, refusal, status
+from upper.engines.protocol import InstalledSkill, Job
+from upper.engines.registry import open_engine
+from upper.suite.model import EngineConfig, McpServer, MockTool
+
+SKILL = "---\nname: greet\ndescription: Greets people.\n---\nAlways say ahoy.\n"
+FOLDER = ".agents/skills/greet"
+
+
+@pytest.fixture
+def engine(tmp_path, model_server):
+    workspace = write_files(tmp_path / "work", {f"{FOLDER}/SKILL.md": SKILL})
+    (tmp_path / "scratch").mkdir()
+
+    def opened(name="builtin", env=None, model="m", **settings):
+        config = EngineConfig(name=name, provider="openai", model=model)
+        skills = [InstalledSkill("greet", workspace / FOLDER)]
+        return open_engine(Job(config, workspace, tmp_path / "scratch", os.environ | (env or {}), skills, **settings))
+
+    return opened
+
+
+def outputs(answer):
+    return [entry.tool_result.content for entry in answer.transcript if entry.tool_result]
+
+
+def test_the_body_is_loaded_on_demand_and_the_talk_goes_on(engine, model_server, tmp_path):
+    model_server.script(call("Skill", skill="greet"), call("Write", file_path="hi.txt", content="ahoy"), "Ahoy", "Bye")
+    agent = engine()
+    first, second = agent.send(["Greet Ann"], 60), agent.send(["Thanks"], 60)
+    opening, loaded, _, last = model_server.requests
+    assert "Greets people." in opening.system and "ahoy" not in opening.text and "Always say ahoy." in loaded.text
+    assert (first.final_message, first.loaded_skills, first.fault) == ("Ahoy", ["greet"], None)
+    assert [entry.role for entry in first.transcript] == ["user", *["tool_call", "tool_result"] * 2, "assistant"]
+    assert (tmp_path / "work/hi.txt").read_text() == "ahoy"
+    assert [(entry.content, entry.turn) for entry in second.transcript] == [("Thanks", 2), ("Bye", 2)]
+    assert "Greet Ann" in last.text and 0 < second.usage.tokens < first.usage.tokens
+
+
+@pytest.mark.parametrize(
+    ("action", "loaded"),
+    [
+        (call("Read", file_path=f"{FOLDER}/SKILL.md"), ["greet"]),
+        (call("Bash", command=f"cat {FOLDER}/SKILL.md"), ["greet"]),
+        (call("Skill", skill="other"), []),
+    ],
+)
+def test_what_counts_as_loading(engine, model_server, action, loaded):
+    model_server.script(action, "Done")
+    assert engine().send(["Hi"], 60).loaded_skills == loaded
+
+
+def test_a_trigger_case_stops_once_a_skill_has_loaded(engine, model_server):
+    model_server.script(call("Skill", skill="greet"))
+    answer = engine(trigger_only=True).send(["Hi"], 60)
+    assert (answer.loaded_skills, answer.fault, len(model_server.requests)) == (["greet"], None, 1)
+
+
+def test_the_shell_gets_the_suites_stand_ins_but_not_the_users_keys(engine, model_server):
+    model_server.script(call("Bash", command='echo "$STUB_TOKEN/${OPENAI_API_KEY:+leaked}"'), "Done")
+    assert outputs(engine(env={"STUB_TOKEN": "fake"}).send(["Hi"], 60)) == ["fake/"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "timeout", "fault"),
+    [
+        (call("Read", file_path="."), 60, "turn_limit"),
+        (call("Bash", command="sleep 60"), 0.3, "timeout"),
+        (status(401), 60, "auth"),
+        (status(429), 60, "rate_limit"),
+        (status(400), 60, "crash"),
+        (refusal("I will not."), 60, None),
+    ],
+)
+def test_failures_are_answers(engine, model_server, reply, timeout, fault):
+    model_server.respond = lambda seen: reply
+    answer = engine(max_turns=2).send(["Hi"], timeout)
+    assert (answer.fault, bool(answer.error), answer.exit_code) == (fault, bool(fault), int(bool(fault)))
+
+
+def test_time_spent_rate_limited_is_no_timeout(engine, model_server):
+    model_server.script("Warm", status(429, retry_after=100))
+    agent = engine()
+    agent.send(["Hi"], 60)
+    assert agent.send(["Again"], 1).fault == "rate_limit"
+
+
+def test_mcp_tools_work_and_their_servers_end_with_the_engine(engine, model_server):
+    schema = {"type": "object", "properties": {"id": {"type": "integer"}}}
+    tools = [MockTool(name="get.issue", input_schema=schema, response="open"), MockTool(name="x", is_error=True)]
+    model_server.script([call("mcp__tracker__get_issue", id=1), call("mcp__tracker__x")], "Done")
+    before = set(psutil.Process().children())
+    agent = engine(mcp_servers=[McpServer(name="tracker", mode="mocked", tools=tools)])
+    answer = agent.send(["Hi"], 60)
+    assert outputs(answer)[0] == "open"
+    assert [entry.tool_result.status for entry in answer.transcript if entry.tool_result] == ["success", "error"]
+    assert model_server.requests[0].body["tools"][-2]["function"]["parameters"] == schema
+    [server] = set(psutil.Process().children()) - before
+    del agent
+    assert not server.is_running()
+
+
+def test_an_mcp_server_that_cannot_start_is_quoted(engine):
+    server = McpServer(name="tracker", mode="real", command=sys.executable, args=["-c", "exit('no token')"])
+    answer = engine(mcp_servers=[server]).send(["Hi"], 60)
+    assert answer.fault == "missing" and "'tracker' did not start" in answer.error and "no token" in answer.error
+
+
+def test_prompt_engine_sends_the_body_and_no_tools(engine, model_server):
+    model_server.script("Ahoy", "Bye")
+    answer = engine("prompt").send(["Hi", "Thanks"], 60)
+    last = model_server.requests[-1]
+    assert (last.system, last.tools, len(last.messages)) == ("Always say ahoy.", [], 3)
+    assert (answer.final_message, answer.loaded_skills) == ("Bye", ["greet"])
+
+
+@pytest.mark.parametrize(("choice", "loaded"), [("greet", ["greet"]), ("(none)", [])])
+def test_prompt_engine_chooses_by_description_alone(engine, model_server, choice, loaded):
+    model_server.script({"skill": choice})
+    assert engine("prompt", trigger_only=True).send(["Hi"], 60).loaded_skills == loaded
+    assert "Greets people." in model_server.requests[0].text and "ahoy" not in model_server.requests[0].text
+
+
+def test_no_model(engine):
+    answer = engine("prompt", model=None).send(["Hi"], 60)
+    assert answer.fault == "missing" and "--model" in answer.error
