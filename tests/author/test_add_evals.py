@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.authoring import BODY, RULES, ScriptedModel, draft
 from tests.support.files import write_files
+from tests.support.login_app import copy_example
 from tests.support.skills import engine_calls, says, write_skill
 from upper.author import add_evals as adding
 from upper.author import saving
@@ -175,3 +176,8 @@ def test_a_small_model_cannot_invent_a_check_for_a_wish(add, skill):
     add(skill, ScriptedModel(answer, small=True), "input: write a greeting; check that it says hello, and never bye")
     expect = load_suite(skill).cases[-1].expect
     assert (expect.must_contain, expect.must_not_contain) == (["hello"], ["bye"])
+
+
+def test_a_suite_without_an_agent_is_refused(upper, tmp_path):
+    done = upper("add-evals", copy_example(tmp_path) / "verify-login-http")
+    assert (done.code, "engine verify" in done.err) == (2, True)

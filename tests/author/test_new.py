@@ -61,7 +61,7 @@ def test_a_model_is_corrected_until_its_script_can_fail(upper, model_server, tmp
         request = f"check the login at {env['APP_URL']}/login"
         done = upper("new", root, request, "--kind", "verification", f"--{kind}", "--fixer", "openai/m", "--json")
         assert done.json["written_by"] == "openai/m"
-        assert upper("run", root, "--json").json["errored"] == 1
+        assert upper("run", root, "--include-case-name", "working-*", "--json").json["errored"] == 1
         monkeypatch.setenv("VERIFY_PASSWORD", "open-sesame")
         assert upper("run", root, "--json").json["passed"] == 4
     first, second, third = (seen.text for seen in model_server.requests)

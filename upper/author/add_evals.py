@@ -9,7 +9,7 @@ from upper.author.rules import Rule, list_rules
 from upper.author.saving import place_in, save_all
 from upper.author.soundness import weaknesses
 from upper.author.tryout import Tryout, try_cases
-from upper.author.writer import Batch, Order, Written, write_cases
+from upper.author.writer import Batch, Order, Written, takes_requests, write_cases
 from upper.evaluate.budget import Budget, MeteredModel
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.subject import Subject, load_subject
@@ -67,6 +67,9 @@ def add_evals(
     budget = budget or Budget()
     subject = _load(location)
     place_in(location.root, subject.suite.file or "evals")
+    if not takes_requests(subject):
+        advice = "this suite runs on the engine verify, where a prompt is the script's inputs; copy a case and edit it"
+        raise UpperError(advice, location.root / subject.suite.file)
     model = MeteredModel(open_model(choose_fixer(options.fixer)), budget)
     with budget.timed(), activity(f"Writing cases for {subject.skill.name}"):
         has_triggers = any(case.should_trigger is not None for case in subject.suite.cases)

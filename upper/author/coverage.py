@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from upper.author.material import case_lines
 from upper.author.rules import cases_quoting, list_rules
 from upper.author.soundness import passes_for_nothing
-from upper.author.writer import Order, write_cases
+from upper.author.writer import Order, takes_requests, write_cases
 from upper.evaluate.subject import Subject
 from upper.models.protocol import Model
 from upper.models.structured import ask
@@ -27,6 +27,9 @@ class _Coverage(BaseModel):
 
 def cover_rules(model: Model, subject: Subject) -> list[Case]:
     """New cases for the rules that have none. One that is unsound on its face is left out."""
+    if not takes_requests(subject):
+        warn(f"No cases are written for {subject.skill.name}, whose suite runs on the engine verify.")
+        return []
     order = Order(list_rules(model, subject))
     if not order.open_rules:
         return []

@@ -7,7 +7,7 @@ from upper.author.material import case_in_full, skill_texts
 from upper.author.narrow import write_request
 from upper.author.soundness import passes_for_nothing
 from upper.author.stubs import network_scripts, outside_commands
-from upper.author.writer import MAX_REPLY_TOKENS, case_ids, mark_services
+from upper.author.writer import MAX_REPLY_TOKENS, case_ids, mark_services, takes_requests
 from upper.evaluate.stubs import STUBS
 from upper.evaluate.subject import Subject
 from upper.models.protocol import Model, ModelError
@@ -18,6 +18,8 @@ from upper.system.prompts import render
 
 def write_sibling(model: Model, subject: Subject, case: Case) -> Case | None:
     """None if the model gives nothing that is valid, new and sound on its face."""
+    if not takes_requests(subject):
+        return None
     try:
         draft = _reworded(model, case) if model.small else _rewritten(model, subject, case)
     except ModelError as error:

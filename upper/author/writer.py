@@ -75,6 +75,12 @@ def write_cases(model: Model, subject: Subject, order: Order) -> Batch:
     return batch
 
 
+def takes_requests(subject: Subject) -> bool:
+    """On the engine `verify`, a prompt is a script's inputs, and no agent is there to read a written case."""
+    engine = subject.suite.settings.engine
+    return not (engine and engine.name == "verify" and not engine.custom)
+
+
 def case_ids(subject: Subject) -> set[str]:
     return {*(case.id for case in subject.suite.cases), *subject.suite.broken_cases}
 
