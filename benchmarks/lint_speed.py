@@ -33,7 +33,7 @@ print(json.dumps(step_0(requests.get(sys.argv[1], timeout=10).json())))
 def write_skill(folder: Path, team: int, script_share: float) -> None:
     """About 8 KB of instructions and a 2 KB reference. Every tenth skill has a broken link."""
     steps = "".join(STEP.format(n=n, team=team) for n in range(1, 75))
-    head = f"---\nname: {folder.name}\ndescription: Audits ledger {team}. Use when asked for an audit.\nversion: 1.0.0\n---\n"
+    head = f"---\nname: {folder.name}\ndescription: Use when auditing ledger {team}.\nversion: 1.0.0\n---\n"
     files = {
         "SKILL.md": head + steps + ("See [the policy](references/policy.md).\n" if team % 10 == 0 else ""),
         "references/rates.md": f"| Region | Rate for team {team} |\n" * 70,

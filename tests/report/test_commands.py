@@ -42,14 +42,23 @@ def test_compare_names_each_change(results, upper):
     candidate = upper("compare", *results, "--candidate-label", "new model", "--json").json["candidates"][0]
     assert (candidate["label"], candidate["token_increase_percent"]) == ("new model", 25)
     assert {case["id"]: case["change"] for case in candidate["cases"]} == {
-        "same": "unchanged", "worse": "regressed", "better": "improved", "gone": "removed", "new": "added"
-    }  # fmt: skip
+        "same": "unchanged",
+        "worse": "regressed",
+        "better": "improved",
+        "gone": "removed",
+        "new": "added",
+    }
 
 
 @pytest.mark.parametrize(
     ("flags", "code"),
-    [([], 0), (["--fail-on-regression"], 1), (["--max-token-increase-percent", 25], 0), (["--max-token-increase-percent", 24], 1)],
-)  # fmt: skip
+    [
+        ([], 0),
+        (["--fail-on-regression"], 1),
+        (["--max-token-increase-percent", 25], 0),
+        (["--max-token-increase-percent", 24], 1),
+    ],
+)
 def test_compare_fails_only_on_the_limits_asked_for(results, upper, flags, code):
     assert upper("compare", *results, *flags).code == code
 

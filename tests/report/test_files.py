@@ -50,9 +50,14 @@ def test_junit_has_skill_ups_shape(tmp_path):
     write_run_reports(MIXED, ["junit"], tmp_path)
     suite = ElementTree.parse(tmp_path / "report.xml").find("testsuite")
     assert suite.attrib == {
-        "name": "invoice-total", "tests": "4", "failures": "1", "errors": "1", "skipped": "1", "time": "4.000",
+        "name": "invoice-total",
+        "tests": "4",
+        "failures": "1",
+        "errors": "1",
+        "skipped": "1",
+        "time": "4.000",
         "timestamp": "2026-03-01T09:00:00Z",
-    }  # fmt: skip
+    }
     assert suite.find("*/failure").attrib == {"type": "AssertionFailure", "message": "case b failed"}
     assert (suite.find("*/error").get("type"), suite.find("*/error").text) == ("ExecutionError", "401")
 
@@ -138,8 +143,12 @@ def test_the_event_log_follows_a_run(tmp_path):
     lines = [json.loads(line) for line in (tmp_path / "events.jsonl").read_text().splitlines()]
     assert [line["sequence_number"] for line in lines] == list(range(1, len(lines) + 1))
     assert [line["event"] for line in lines if line["event"] != "run_progress"] == [
-        "run_started", "iteration_started", *["case_started", "case_completed"] * 4, "iteration_completed", "run_finished"
-    ]  # fmt: skip
+        "run_started",
+        "iteration_started",
+        *["case_started", "case_completed"] * 4,
+        "iteration_completed",
+        "run_finished",
+    ]
     done = [line["payload"] for line in lines if line["event"] == "case_completed"]
     assert [(each["iteration"], each.get("pass_rate")) for each in done] == [(3, 1), (3, 0.5), (3, None), (3, None)]
     assert [line.get("last_event") for line in lines[-2:]] == [None, True] and lines[0]["attributes"] == {"ci.job": "7"}

@@ -40,10 +40,10 @@ def test_a_repair_ends_with_all_that_the_user_must_know(shown):
     assert lines[-1] == "upper apply invoice-total"
 
 
-def test_a_repair_with_no_held_out_case_says_so(shown):
+def test_a_repair_with_no_held_out_case_claims_none(shown):
     outcome = repair()[0]
     outcome.cases[2].held_out = False
-    assert any(line.startswith("No case was held out") for line in shown(print_repair, outcome))
+    assert not any("held out" in line.lower() for line in shown(print_repair, outcome))
 
 
 def test_many_skills_get_one_summary_and_only_the_eventful_get_details(shown):

@@ -59,18 +59,43 @@ FAULTS = [
     ("import_undeclared", "run.js", 2, {"run.js": "const fs = require('fs');\nconst _ = require('lodash/fp');\n"}),
     ("network_no_timeout", "scripts/run.py", 2, python("import requests as r", "r.get(URL)")),
     ("network_no_timeout", "scripts/run.py", 2, python("import requests", "requests.post(URL, timeout=None)")),
-    ("network_no_timeout", "scripts/run.py", 3, python("import requests", "with requests.Session() as s:", " s.get(U)")),
+    (
+        "network_no_timeout",
+        "scripts/run.py",
+        3,
+        python("import requests", "with requests.Session() as s:", " s.get(U)"),
+    ),
     ("network_no_timeout", "scripts/run.py", 2, python("from urllib.request import urlopen", "urlopen(URL)")),
-    ("network_no_timeout", "scripts/run.sh", 2, shell('page=$(curl -s \\', '  "$URL")')),
+    ("network_no_timeout", "scripts/run.sh", 2, shell("page=$(curl -s \\", '  "$URL")')),
     ("network_no_timeout", "run.mjs", 1, {"run.mjs": "await fetch(address);\n"}),
     ("shell_from_input", "scripts/run.py", 2, python("import os, sys", "os.system('ls ' + sys.argv[1])")),
-    ("shell_from_input", "scripts/run.py", 3, python("import subprocess as s", "c = f'ls {input()}'", "s.run(c, shell=True)")),
-    ("shell_from_input", "scripts/run.py", 2, python("import subprocess, sys", "subprocess.run(['sh', '-c', sys.argv[1]])")),
+    (
+        "shell_from_input",
+        "scripts/run.py",
+        3,
+        python("import subprocess as s", "c = f'ls {input()}'", "s.run(c, shell=True)"),
+    ),
+    (
+        "shell_from_input",
+        "scripts/run.py",
+        2,
+        python("import subprocess, sys", "subprocess.run(['sh', '-c', sys.argv[1]])"),
+    ),
     ("shell_from_input", "scripts/run.sh", 2, shell('eval "ls $1"')),
     ("shell_from_input", "run.js", 1, {"run.js": "require('child_process').exec(`ls ${process.argv[2]}`);\n"}),
     ("path_from_input", "scripts/run.py", 2, python("import sys", "open(f'data/{sys.argv[1]}.csv')")),
-    ("path_from_input", "scripts/run.py", 2, python("import os, sys", "def f(n): os.path.join(D, n)", "f(sys.argv[1])")),
-    ("path_from_input", "scripts/run.py", 3, python("from pathlib import Path", "a = p.parse_args()", "Path('d') / a.name")),
+    (
+        "path_from_input",
+        "scripts/run.py",
+        2,
+        python("import os, sys", "def f(n): os.path.join(D, n)", "f(sys.argv[1])"),
+    ),
+    (
+        "path_from_input",
+        "scripts/run.py",
+        3,
+        python("from pathlib import Path", "a = p.parse_args()", "Path('d') / a.name"),
+    ),
     ("path_from_input", "scripts/run.sh", 2, shell('cat "data/$1"')),
     ("dependency_unpinned", "requirements.txt", 2, {"requirements.txt": "# HTTP\nrequests>=2\n"}),
     ("dependency_unpinned", "package.json", 1, {"package.json": '{"dependencies": {"left-pad": "latest"}}'}),
@@ -83,7 +108,7 @@ FAULTS = [
     ("manifest_dependencies", "manifest.json", 4, python() | manifest(dependencies=["requests==2.0.0"])),
     ("manifest_permissions", "manifest.json", 3, shell("curl -m 5 $U") | manifest(permissions={"network": False})),
     ("manifest_permissions", "manifest.json", 3, python("open('a', 'w')") | manifest(permissions=["filesystem:read"])),
-]  # fmt: skip
+]
 
 SOUND = [
     page(description="当" * 1024),
@@ -94,18 +119,26 @@ SOUND = [
     page("Fill in [this](assets/form.md).\n") | {"assets/form.md": "[x](x.md)", "assets/main.py": "{% code %}"},
     {"evals/fixtures/bad.py": f"def f(:\n'{TOKEN}'", "node_modules/a/b.py": "def f(:", "tsconfig.json": "// c\n{}"},
     {"tests/test_login.py": "import pytest\npassword = 'hunter2hunter2'\n"},
-    python("import yaml, helper, psycopg2", requirements="PyYAML==6.0\npsycopg2-binary<3\n") | {"scripts/helper.py": ""},
+    python("import yaml, helper, psycopg2", requirements="PyYAML==6.0\npsycopg2-binary<3\n")
+    | {"scripts/helper.py": ""},
     python("try:", " import ujson", "except ImportError:", " ujson = None"),
     python("# /// script", '# dependencies = ["rich==14.0"]', "# ///", "import rich"),
     page("Run `pip install pillow` first.\n") | python("from PIL import Image"),
     python("import requests", "requests.get(U, timeout=5)", "requests.get(U, **options)", "{}.get('a')"),
     python("import os, shlex, sys", "C = 'ls'", "os.system(f'{C} {shlex.quote(sys.argv[1])}')"),
     python("import subprocess, sys", "subprocess.run(['ls', sys.argv[1]])", "print(9 / int(sys.argv[2]))"),
-    python("import os, sys", "open(sys.argv[1])", "os.path.join(sys.argv[1], 'a')", "open('d/' + os.path.basename(input()))"),
+    python(
+        "import os, sys",
+        "open(sys.argv[1])",
+        "os.path.join(sys.argv[1], 'a')",
+        "open('d/' + os.path.basename(input()))",
+    ),
     shell("# curl $URL", "command -v curl", 'echo "install curl first"', "curl -sm 5 $U", 'eval "$(ssh-agent)"'),
     python("import requests", "requests.get(U, timeout=5)")
-    | manifest(version="1.0.0", entrypoint="./scripts/run.py", dependencies=["requests", "git"], permissions=["network"]),
-]  # fmt: skip
+    | manifest(
+        version="1.0.0", entrypoint="./scripts/run.py", dependencies=["requests", "git"], permissions=["network"]
+    ),
+]
 
 
 @pytest.mark.parametrize(("rule", "file", "line", "files"), FAULTS, ids=[fault[0] for fault in FAULTS])
@@ -200,8 +233,11 @@ def test_fix_changes_only_the_faults(tmp_path, upper, mark, encoding, newline):
     result = upper("lint", root, "--fix", "--json")
     assert (result.code, result.json["findings"]) == (0, [])
     assert {each["rule"] for each in result.json["fixed"]} == {
-        "frontmatter_invalid", "name_invalid", "manifest_name", "link_missing"
-    }  # fmt: skip
+        "frontmatter_invalid",
+        "name_invalid",
+        "manifest_name",
+        "link_missing",
+    }
     assert (root / "SKILL.md").read_bytes() == saved(MENDED)
     assert (root / "manifest.json").read_bytes() == saved('{"a": "总",\n "name":"totals"}')
 

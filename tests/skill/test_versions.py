@@ -18,14 +18,17 @@ def page(line, body="Needs tool 1.2.3.\n"):
     [
         ("version: 1.2.3  # since 1.2.3", "version: 1.2.4  # since 1.2.3"),
         ('metadata:\n  version: "v1.2.9"', 'metadata:\n  version: "v1.2.10"'),
-        ('metadata: {"min-version": "1.2.3", "version": "1.2.3"}', 'metadata: {"min-version": "1.2.3", "version": "1.2.4"}'),
+        (
+            'metadata: {"min-version": "1.2.3", "version": "1.2.3"}',
+            'metadata: {"min-version": "1.2.3", "version": "1.2.4"}',
+        ),
         ("version: 0.3.0-rc.3", "version: 0.3.0-rc.4"),
         ("version: 1.0.0-beta+7", "version: 1.0.0-beta.1"),
         ("note: a: b\nmetadata:\n  version: 1.2.3", "note: a: b\nmetadata:\n  version: 1.2.4"),
         ("version: 15", "version: 15"),
         ("license: MIT", "license: MIT"),
     ],
-)  # fmt: skip
+)
 def test_only_the_version_changes(old, new):
     assert raise_version(Snapshot.of_texts({"SKILL.md": page(old)}), ["A"]) == Snapshot.of_texts(
         {"SKILL.md": page(new)}

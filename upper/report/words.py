@@ -133,12 +133,10 @@ def progress_line(outcome: SkillOutcome) -> str:
 
 
 def held_out_line(outcome: SkillOutcome) -> str | None:
-    """What the repair shows about cases that the fixer did not see. None where there is nothing to claim."""
+    """What the repair shows about cases that the fixer did not see. None if it saw them all."""
     if held := [case for case in outcome.cases if case.held_out]:
         passing = sum(case.state in ("passed", "fixed") for case in held)
         return f"Held out from the fixer: {passing} of {len(held)} pass ({listed([case.id for case in held])})."
-    if any(case.state == "fixed" for case in outcome.cases):
-        return "No case was held out, so the repair is shown to work only on cases that its author could see."
     return None
 
 

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from urllib.parse import unquote
 
 from upper.skill.lint.rules import Finding, finding
@@ -12,9 +13,9 @@ from upper.skill.lint.target import Target, is_sample, line_at
 from upper.skill.model import SKILL_FILE
 
 _FENCE = re.compile(r"[ \t>]*(?:[-*+] +|\d+[.)] +)?(`{3,}|~{3,})(.*)")
-_NOT_PROSE = re.compile(r"(?<!`)(`{1,4})(?!`)[^\n]{1,1000}?(?<!`)\1(?!`)|<!--[\s\S]{0,5000}?-->")
+_NOT_PROSE = re.compile(r"```[^\n]{1,1000}?```|``[^\n]{1,1000}?``|`[^`\n]+`|<!--[\s\S]{0,5000}?-->")
 _LINK = re.compile(
-    r"""(?<!\\)\]\( *(?:<([^<>\n]+)>|((?:[^\s()]|\([^\s()]*\)){1,500}))(?: +["'][^\n)]*)? *\)"""
+    r"""\](?<!\\\])\( *(?:<([^<>\n]+)>|((?:[^\s()]++|\([^\s()]*\)){1,9}))(?: +["'][^\n)]*)? *\)"""
     r"""|\n {0,3}\[[^\]^\n]+\]: +(\S+) *(?:"[^\n]*)?(?=\n|\Z)"""
 )
 _ROOT_VARIABLE = r"\{baseDir\}/|\$\{?(?:CLAUDE_)?SKILL_(?:DIR|ROOT)\}?/"
@@ -34,11 +35,11 @@ class Reference:
     is_link: bool
     """Else a path named in prose or in a command, which may be the user's file and not the skill's."""
 
-    @property
+    @cached_property
     def path(self) -> str:
         return unquote(re.sub(rf"^(?:{_ROOT_VARIABLE})|[#?].*|:\d+(?:-\d+)?$", "", self.written))
 
-    @property
+    @cached_property
     def places(self) -> list[str]:
         """Authors write paths from the file and from the skill root, and agents follow both."""
         return [posixpath.normpath(posixpath.join(base, self.path)) for base in (posixpath.dirname(self.file), "")]
@@ -73,18 +74,26 @@ def broken_references(target: Target) -> Iterator[Reference]:
 
 
 def _references(target: Target, page: str) -> Iterator[Reference]:
+    """A link that works is given only once."""
     text = target.texts[page]
     linked: set[str] = set()
+    sound: set[str] = set()
     for match in _LINK.finditer(_prose(text)) if "](" in text or "]: " in text else ():
         group = match.lastindex or 0
+        if match[group] in sound:
+            continue
         reference = Reference(page, match.start(group), match[group], is_link=True)
         if _names_a_file(reference.path):
             linked.update(reference.places)
+            if reference.places[0] in target.files:
+                sound.add(reference.written)
             yield reference
     for match in _MENTION.finditer(text):
+        if match[0] in linked:
+            continue
         start = text.rfind("\n", 0, match.start()) + 1
         before = text[max(start, match.start() - 200) : match.start()]
-        if match[0] in linked or not _FROM_ROOT.search(before) or _PLACEHOLDER.search(match[0]):
+        if not _FROM_ROOT.search(before) or _PLACEHOLDER.search(match[0]):
             continue
         if match[0] in target.files or (page == SKILL_FILE and _means_own_file(target, match[0], before)):
             yield Reference(page, match.start(), match[0], is_link=False)

@@ -4,10 +4,9 @@ import ast
 import re
 import sys
 import warnings
-from collections import defaultdict
-from collections.abc import Iterator
 
 from upper.skill.lint.code import Script
+from upper.skill.lint.python_names import Names
 
 _VERBS = "get|post|put|patch|delete|head|options|request"
 _NO_DEFAULT_TIMEOUT = re.compile(
@@ -18,10 +17,16 @@ _TIMEOUT_POSITION = {"urlopen": 2, "open": 2, "create_connection": 1, "HTTPConne
 _NETWORK = re.compile(r"(?:httpx|aiohttp|urllib3|websockets?|playwright|selenium|paramiko)\.")
 _ALWAYS_SHELL = re.compile(r"os\.(?:system|popen)|subprocess\.get(?:status)?output|asyncio\.create_subprocess_shell")
 _WRITES = re.compile(r".*\.write_(?:text|bytes)|shutil\.(?:copy\w*|move|rmtree)|os\.(?:remove|unlink|rename|makedirs)")
-_INPUT = re.compile(r"sys\.(?:argv|stdin)\b.*|input|.*\.parse_(?:known_)?args")
-_HARMLESS = re.compile(r"int|float|len|bool|shlex\.(?:quote|join)|re\.sub|os\.path\.basename|.*\.hexdigest")
-_CONFINES_PATHS = re.compile(r"relative_to\(|commonpath\(|\.parents\b(?!\[)|\.startswith\(|fullmatch\(|choices=")
+_CONFINES_PATHS = ("relative_to(", "commonpath(", ".parents:", ".startswith(", "fullmatch(", "choices=")
 _PATH_CALLS = ("open", "os.path.join", "pathlib.Path")
+_BRANCHES = {
+    kind for kind in vars(ast).values() if isinstance(kind, type) and issubclass(kind, ast.AST) and kind._fields
+}
+_BRANCHES -= {ast.Name, ast.Constant, ast.arg, ast.alias}
+_NOTABLE = {
+    *(ast.Call, ast.BinOp, ast.Import, ast.ImportFrom, ast.Try, ast.If, ast.FunctionDef),
+    *(ast.Assign, ast.AnnAssign, ast.AugAssign, ast.NamedExpr, ast.For, ast.comprehension, ast.withitem),
+}
 
 
 def read_python(path: str, text: str) -> Script | None:
@@ -34,58 +39,44 @@ def read_python(path: str, text: str) -> Script | None:
         return None
 
 
-class _Reader:
-    """Names are followed through the whole file at once, which is enough for scripts of this size."""
+def _notable_nodes(tree: ast.AST) -> list[ast.AST]:
+    """Several times quicker than `ast.walk`, which is most of the time that a catalogue takes."""
+    nodes = [tree]
+    for node in nodes:
+        for value in vars(node).values():
+            if type(value) is list:
+                nodes += [item for item in value if type(item) in _BRANCHES]
+            elif type(value) in _BRANCHES:
+                nodes.append(value)
+    return [node for node in nodes if type(node) in _NOTABLE]
 
+
+class _Reader:
     def __init__(self, script: Script, text: str, tree: ast.Module) -> None:
         self._script, self._text = script, text
-        self._nodes = list(ast.walk(tree))
-        self._imported: dict[str, str] = {}
-        self._values: dict[str, list[ast.expr]] = defaultdict(list)
-        self._checks_paths = bool(_CONFINES_PATHS.search(text))
+        self._nodes = _notable_nodes(tree)
+        self._names = Names(self._nodes)
+        self._checks_paths = any(sign in text for sign in _CONFINES_PATHS)
 
     def read(self) -> Script:
-        self._read_imports()
-        self._read_values()
+        optional = {inner for node in self._nodes if _guards_imports(node) for inner in _notable_nodes(node)}
         for node in self._nodes:
             if isinstance(node, ast.Call):
-                self._read_call(node, self._name(node.func))
-            elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div) and self._is_path(node.left):
+                self._read_call(node, self._names.name(node.func))
+            elif isinstance(node, ast.Import | ast.ImportFrom) and node not in optional:
+                self._read_import(node)
+            elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div) and self._names.is_path(node.left):
                 self._read_path(node, [node.left, node.right])
         return self._script
 
-    def _read_imports(self) -> None:
-        optional = {inner for node in self._nodes if _guards_imports(node) for inner in ast.walk(node)}
-        for node in self._nodes:
-            if isinstance(node, ast.Import):
-                modules = [alias.name for alias in node.names]
-                self._imported |= {alias.asname: alias.name for alias in node.names if alias.asname}
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                modules = [node.module]
-                self._imported |= {alias.asname or alias.name: f"{node.module}.{alias.name}" for alias in node.names}
-            else:
-                continue
-            for top in (module.partition(".")[0] for module in modules):
-                if top not in sys.stdlib_module_names and node not in optional:
-                    self._script.imports.setdefault(top, node.lineno)
-
-    def _read_values(self) -> None:
-        functions = {node.name: node for node in self._nodes if isinstance(node, ast.FunctionDef)}
-        for node in self._nodes:
-            for name, value in _bindings(node, functions):
-                self._values[name].append(value)
-
-    def _name(self, node: ast.expr, depth: int = 0) -> str:
-        """As imported: `session.get` is `requests.Session.get` after `session = requests.Session()`."""
-        if isinstance(node, ast.Attribute):
-            return f"{self._name(node.value, depth)}.{node.attr}"
-        if isinstance(node, ast.Call):
-            made = self._name(node.func, depth)
-            return made if made.endswith(("ession", "build_opener")) else "?"
-        if not isinstance(node, ast.Name):
-            return "?"
-        calls = [value for value in self._values.get(node.id, ()) if isinstance(value, ast.Call)]
-        return self._name(calls[0], depth + 1) if calls and depth < 3 else self._imported.get(node.id, node.id)
+    def _read_import(self, node: ast.Import | ast.ImportFrom) -> None:
+        if isinstance(node, ast.ImportFrom):
+            modules = [node.module] if node.module and not node.level else []
+        else:
+            modules = [alias.name for alias in node.names]
+        for top in (module.partition(".")[0] for module in modules):
+            if top not in sys.stdlib_module_names:
+                self._script.imports.setdefault(top, node.lineno)
 
     def _read_call(self, call: ast.Call, name: str) -> None:
         keywords = {keyword.arg: keyword.value for keyword in call.keywords}
@@ -98,7 +89,7 @@ class _Reader:
         elif name.startswith("subprocess.") or _ALWAYS_SHELL.fullmatch(name):
             self._script.uses("shell", call.lineno)
             command = _shell_command(call, name, keywords)
-            if command and not self._is_fixed(command, set()):
+            if command and not self._names.is_fixed(command, set()):
                 self._script.report("shell_from_input", call.lineno, f"`{name}` gives a shell text made at run time")
         elif _WRITES.fullmatch(name) or (name == "open" and _opens_to_write(call, keywords)):
             self._script.uses("write", call.lineno)
@@ -113,69 +104,12 @@ class _Reader:
 
     def _read_path(self, node: ast.expr, parts: list[ast.expr]) -> None:
         """A path that the user gives whole is theirs to choose. The risk is in a name put under a fixed folder."""
-        first, *rest = [piece for part in parts for piece in self._pieces(part)] or [node]
+        first, *rest = [piece for part in parts for piece in self._names.pieces(part)] or [node]
         under_folder = len(parts) > 1 or isinstance(node, ast.BinOp) or any(map(_has_slash, [first, *rest]))
-        if self._checks_paths or not under_folder or self._is_input(first, set()):
+        if self._checks_paths or not under_folder or self._names.is_input(first, set()):
             return
-        if any(self._is_input(piece, set()) for piece in rest):
+        if any(self._names.is_input(piece, set()) for piece in rest):
             self._script.report("path_from_input", node.lineno, "input is joined to a folder, and `..` would leave it")
-
-    def _pieces(self, node: ast.expr) -> list[ast.expr]:
-        if isinstance(node, ast.Name) and len(values := self._values.get(node.id, [])) == 1:
-            node = values[0] if isinstance(values[0], ast.JoinedStr | ast.BinOp) else node
-        return _concatenated(node)
-
-    def _is_path(self, node: ast.expr, depth: int = 0) -> bool:
-        names = [inner for inner in ast.walk(node) if isinstance(inner, ast.Name)]
-        values = [value for name in names for value in self._values.get(name.id, ())] if depth < 2 else []
-        made = any(self._imported.get(name.id, name.id).startswith("pathlib") for name in names)
-        return made or any(self._is_path(value, depth + 1) for value in values[:4])
-
-    def _is_input(self, node: ast.AST, seen: set[str]) -> bool:
-        if isinstance(node, ast.Call | ast.Attribute | ast.Name):
-            name = self._name(node.func if isinstance(node, ast.Call) else node)
-            if _INPUT.fullmatch(name) and (name != "input" or isinstance(node, ast.Call)):
-                return True
-            if _HARMLESS.fullmatch(name) or self._is_file_name(node):
-                return False
-        if isinstance(node, ast.Name):
-            return _first_visit(node.id, seen) and any(self._is_input(v, seen) for v in self._values.get(node.id, ()))
-        return any(self._is_input(child, seen) for child in ast.iter_child_nodes(node))
-
-    def _is_file_name(self, node: ast.expr) -> bool:
-        return isinstance(node, ast.Attribute) and node.attr in ("name", "stem") and self._is_path(node.value)
-
-    def _is_fixed(self, node: ast.AST, seen: set[str]) -> bool:
-        """Made only of constants and quoted values."""
-        if isinstance(node, ast.Call):
-            if isinstance(node.func, ast.Attribute) and node.func.attr in ("format", "join", "strip"):
-                parts = [node.func.value, *node.args, *(keyword.value for keyword in node.keywords)]
-                return self._name(node.func) == "shlex.join" or all(self._is_fixed(part, seen) for part in parts)
-            return bool(_HARMLESS.fullmatch(self._name(node.func)))
-        if isinstance(node, ast.Name):
-            values = self._values.get(node.id)
-            return not _first_visit(node.id, seen) or bool(values and all(self._is_fixed(v, seen) for v in values))
-        if isinstance(node, ast.Attribute):
-            return self._name(node) == "sys.executable"
-        return all(self._is_fixed(child, seen) for child in ast.iter_child_nodes(node))
-
-
-def _bindings(node: ast.AST, functions: dict[str, ast.FunctionDef]) -> Iterator[tuple[str, ast.expr]]:
-    pairs: list[tuple[ast.expr | None, ast.expr | None]] = []
-    match node:
-        case ast.Assign():
-            pairs = [(target, node.value) for target in node.targets]
-        case ast.AnnAssign() | ast.AugAssign() | ast.NamedExpr():
-            pairs = [(node.target, node.value)]
-        case ast.For() | ast.comprehension():
-            pairs = [(node.target, node.iter)]
-        case ast.withitem():
-            pairs = [(node.optional_vars, node.context_expr)]
-        case ast.Call(func=ast.Name(id=name)) if name in functions:
-            yield from zip((argument.arg for argument in functions[name].args.args), node.args, strict=False)
-    for target, value in pairs:
-        names = target.elts if isinstance(target, ast.Tuple) else [target]
-        yield from ((name.id, value) for name in names if isinstance(name, ast.Name) and value)
 
 
 def _guards_imports(node: ast.AST) -> bool:
@@ -199,12 +133,6 @@ def _shell_command(call: ast.Call, name: str, keywords: dict[str | None, ast.exp
     return None
 
 
-def _concatenated(node: ast.expr) -> list[ast.expr]:
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Mod):
-        return [*_concatenated(node.left), *_concatenated(node.right)]
-    return node.values if isinstance(node, ast.JoinedStr) else [node]
-
-
 def _opens_to_write(call: ast.Call, keywords: dict[str | None, ast.expr]) -> bool:
     mode = call.args[1] if len(call.args) > 1 else keywords.get("mode")
     return isinstance(mode, ast.Constant) and bool(set(str(mode.value)) & set("wax+"))
@@ -216,9 +144,3 @@ def _has_slash(node: ast.expr) -> bool:
 
 def _is_constant(node: ast.expr | None, value: object) -> bool:
     return isinstance(node, ast.Constant) and node.value is value
-
-
-def _first_visit(name: str, seen: set[str]) -> bool:
-    first = name not in seen
-    seen.add(name)
-    return first
