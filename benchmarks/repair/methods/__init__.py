@@ -1,0 +1,1 @@
+"""The methods that are compared. Each is a function `repair(stage, limits) -> Result`."""
