@@ -9,7 +9,9 @@ from upper.repair.gate.exact import p_value
 
 HARM_LEVEL = Fraction(1, 20)
 MIN_PAIRS = 2
-MAX_PAIRS = 10
+PAIRS = 10
+PAIRS_WHILE_SUSPECT = 20
+SUSPECT = Fraction(1, 10)
 _AT_ONCE = 4
 
 
@@ -39,11 +41,11 @@ def find_harm(evidence: Evidence, cases: Sequence[str], before: Mapping[str, Out
     early_level = HARM_LEVEL / max(sum(_doubts(evidence.patched[case]) for case in suspects), 1)
     open_cases = _draw_first_pairs(evidence, suspects, cleared, before)
     while deficits := _deficits(evidence, open_cases, cleared):
-        if any(found.p <= (HARM_LEVEL if found.pairs >= MAX_PAIRS else early_level) for found in deficits):
+        if any(found.p <= (HARM_LEVEL if found.pairs >= PAIRS_WHILE_SUSPECT else early_level) for found in deficits):
             harmed = [found for found in deficits if found.p <= HARM_LEVEL or found.old - found.new == found.pairs]
             detail = f"The patch does harm: {'; '.join(map(str, harmed))}."
             return GateResult("rejected", "regression", detail, [found.case for found in harmed])
-        deficits = [found for found in deficits if found.pairs < MAX_PAIRS]
+        deficits = [found for found in deficits if found.pairs < (PAIRS_WHILE_SUSPECT if found.p <= SUSPECT else PAIRS)]
         open_cases = [found.case for found in deficits]
         worst = sorted(deficits, key=lambda found: found.p)[:_AT_ONCE]
         evidence.extend([(side, found.case) for found in worst for side in SIDES], "regress")

@@ -31,13 +31,25 @@ def mixed_refusal(change: Change) -> Refusal | None:
             "together, so no run could tell which one helped. Send each as a patch of its own."
         )
         return Refusal("mixed_change", detail)
-    if change.new_suite and (claimed := [p for p in change.old if not change.in_suite(p) and change.new_suite.owns(p)]):
+    if claimed := _claimed(change):
         detail = (
             f"The patch makes {claimed[0]} a part of the suite, which takes it out of the installed skill. "
             "Put a copy of it under evals/ and name that."
         )
         return Refusal("mixed_change", detail)
     return None
+
+
+def _claimed(change: Change) -> list[str]:
+    """Files of the skill that only the new suite owns. Those that a case which did not load had named are its own."""
+    suite = change.new_suite
+    named = "\n".join(
+        change.old.text(path) or "" for path in change.old if path.endswith(_DEFINITIONS) and change.in_suite(path)
+    )
+    fresh = [path for path in suite.paths if path not in named] if suite else []
+    return [
+        path for path in change.old if change.in_skill(path) and any(f"{path}/".startswith(f"{new}/") for new in fresh)
+    ]
 
 
 def weakening_refusal(change: Change, settings: GuardSettings) -> Refusal | None:
@@ -59,9 +71,13 @@ def own_case_flags(change: Change, settings: GuardSettings) -> list[str]:
 
 def _edits(change: Change) -> Iterator[_Edit]:
     yield from (_Edit(f"changes or removes tests in {path}") for path in altered_tests(change))
+    old, new = change.old_suite, change.new_suite
+    for case in old.cases if old else []:
+        # A script or template of the skill may double as a judge or a golden file.
+        shared = [path for path in _graders(case) if path in change.skill_paths]
+        yield from (_Edit(f"changes {path}, which decides case {case.id}", case.id) for path in shared)
     if not change.suite_paths:
         return
-    old, new = change.old_suite, change.new_suite
     if old and new:
         yield from _loaded_edits(old, new)
     yield from _unloaded_edits(change)
@@ -83,7 +99,8 @@ def _loaded_edits(old: Suite, new: Suite) -> Iterator[_Edit]:
     files = {case.file for case in new.cases}
     for name, problem in old.broken_cases.items():
         # A file that cannot be read is known by its own name, which need not be the id inside it.
-        if name not in (*after, *new.broken_cases) and not (_among(problem.file, files - {new.file})):
+        # A fault in the main file, such as a wrong path, is left to the comparison of its text.
+        if name not in (*after, *new.broken_cases) and not _among(problem.file, {*files, old.file}):
             yield _Edit(f"removes case {name}, which does not load", name)
 
 

@@ -93,12 +93,21 @@ def added_passages(change: Change, known: Known) -> list[Passage]:
         text = change.new.text(path) or ""
         old, new = (change.old.text(path) or "").split("\n"), text.split("\n")
         is_code = language_of(path, text) is not None or path.endswith(_CODE)
-        for _, _, _, start, end in (
-            step for step in SequenceMatcher(None, old, new).get_opcodes() if step[0] != "equal"
-        ):
+        for start, end in _added_spans(old, new):
             if any(line.strip() not in known.lines for line in new[start:end]):
                 passages.append(Passage(path, start + 1, tuple(new[start:end]), is_code))
     return passages
+
+
+def _added_spans(old: list[str], new: list[str]) -> list[tuple[int, int]]:
+    """Blank lines and brackets match by chance, so they do not part two spans."""
+    spans: list[tuple[int, int]] = []
+    for tag, _, _, start, end in SequenceMatcher(None, old, new).get_opcodes():
+        if tag in ("insert", "replace"):
+            if spans and not tokens("".join(new[spans[-1][1] : start])):
+                start = spans.pop()[0]
+            spans.append((start, end))
+    return spans
 
 
 def _indent(line: str) -> int:

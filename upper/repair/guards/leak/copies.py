@@ -7,9 +7,11 @@ from itertools import groupby
 from upper.repair.guards.change import Refusal
 from upper.repair.guards.leak.added import Known, Passage
 from upper.repair.guards.leak.material import Material, Source
-from upper.repair.guards.leak.words import Tokens, is_distinctive, joined, shingles, tokens, weight
+from upper.repair.guards.leak.words import FILLER, Tokens, is_distinctive, joined, shingles, tokens, weight
 
 _RUN_WORDS = {"prompt": 10, "fixture": 20, "golden file": 20, "expected output": 20}
+_LIST_WORDS = 20
+"""A run without any small words is a list of key words, which a skill and its cases naturally share."""
 _WHOLE_SHARE = 0.75
 _WHOLE_WORDS = 5
 _ROW_VALUES = 3
@@ -23,7 +25,7 @@ def copies(passages: list[Passage], cases: list[Material], known: Known) -> Iter
         for source in case.sources:
             own = set(shingles(source.tokens)) - free - (required if source.kind == "golden file" else set())
             for passage, found in added:
-                if (common := own & found) and _is_copy(source, passage, common, known):
+                if (common := own & found) and _is_copy(source, passage, common, case, known):
                     yield _refusal(passage, common, case, source)
 
 
@@ -31,13 +33,15 @@ def _shared(cases: list[Material]) -> set[Tokens]:
     """Wording that most cases share describes the task or its format, not one case."""
     shared: set[Tokens] = set()
     for kind in ("prompt", "golden file"):
-        texts = {tuple(t for source in case.sources if source.kind == kind for t in source.tokens) for case in cases}
+        # Cases that differ only in their fixtures count apart, and cases that differ only in their checks do not.
+        distinct = {tuple(case.sources) for case in cases}
+        texts = [text for sources in distinct if (text := [t for s in sources if s.kind == kind for t in s.tokens])]
         counts = Counter(shingle for text in texts for shingle in set(shingles(text)))
-        shared.update(shingle for shingle, count in counts.items() if count > max(1, len(texts - {()}) / 2))
+        shared.update(shingle for shingle, count in counts.items() if count > max(1, len(texts) / 2))
     return shared
 
 
-def _is_copy(source: Source, passage: Passage, common: set[Tokens], known: Known) -> bool:
+def _is_copy(source: Source, passage: Passage, common: set[Tokens], case: Material, known: Known) -> bool:
     """A long run of it, a row of its data, or most of the whole, which also catches a lightly reworded copy."""
     if joined(source.tokens) in known.phrase:
         return False
@@ -47,10 +51,10 @@ def _is_copy(source: Source, passage: Passage, common: set[Tokens], known: Known
         return True
     if any(len(set(filter(is_distinctive, run))) >= _ROW_VALUES for run in runs):
         return True
-    return (
-        min(max(map(weight, _runs(text, common))) for text in (source.tokens, passage.tokens))
-        >= _RUN_WORDS[source.kind]
-    )
+    longest = min((max(found, key=weight) for found in (runs, _runs(passage.tokens, common))), key=weight)
+    is_list = FILLER.isdisjoint(longest)
+    required = {answer.tokens for answer in case.answers if joined(answer.tokens) in joined(longest)}
+    return weight(longest) - sum(map(weight, required)) / 2 >= (_LIST_WORDS if is_list else _RUN_WORDS[source.kind])
 
 
 def _runs(text: Tokens, common: set[Tokens]) -> list[Tokens]:

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from upper.repair.guards.change import Change, Refusal
 from upper.repair.guards.leak.added import Known, Passage, added_passages
 from upper.repair.guards.leak.copies import copies
 from upper.repair.guards.leak.material import materials
 from upper.repair.guards.leak.ties import ties
-from upper.suite.model import Suite
+from upper.skill.model import SKILL_FILE
+from upper.skill.read import parse_skill
+from upper.skill.verification import is_verification_skill
+from upper.suite.model import Case, Context, Suite
 
 _SUITE_NAMES = re.compile(r"""(?<![\w-])(?:evals[/\\]|evals?\.(?:ya?ml|json)\b|(?<=["'])evals(?=["'])|(?<=/)evals\b)""")
 _FORBIDS = re.compile(
@@ -27,7 +29,7 @@ def leak_refusal(change: Change) -> Refusal | None:
     suite = change.old_suite or change.new_suite
     found = list(_suite_reads(passages, suite, known))
     if suite:
-        cases = materials(suite.cases)
+        cases = materials(_teachable(change, suite.cases))
         found += [*_copied_files(change), *copies(passages, cases, known), *ties(passages, cases, known)]
     if not found:
         return None
@@ -36,10 +38,17 @@ def leak_refusal(change: Change) -> Refusal | None:
     return replace(first, cases=list(dict.fromkeys(case for refusal in alike for case in refusal.cases)))
 
 
+def _teachable(change: Change, cases: list[Case]) -> list[Case]:
+    """A verification skill's fixture is the application itself, whose addresses and names the skill must know."""
+    if is_verification_skill(parse_skill(change.old.text(SKILL_FILE) or "", change.folder_name)):
+        return [case.model_copy(update={"context": Context()}) for case in cases]
+    return cases
+
+
 def _suite_reads(passages: list[Passage], suite: Suite | None, known: Known) -> Iterator[Refusal]:
     """A skill whose subject is evals may go on naming them, but not the files of its own suite."""
     paths = {suite.file, *suite.paths, *(case.file for case in suite.cases)} if suite else set()
-    names = [path for path in paths if len(PurePosixPath(path).parts) > 1 and path not in known.text]
+    names = [path for path in paths if re.search(r"\w[./]\w", path) and path not in known.text]
     ids = (
         [case.id for case in suite.cases if re.search(r"\w[-_]\w", case.id) and case.id not in known.text]
         if suite

@@ -71,25 +71,29 @@ def _is_tied(statement: Passage, case: Material, answer: Answer, known: Known) -
     said = terms(answer.tokens)
     possible = case.own_terms - known.terms - said
     echoed = possible & statement.terms
-    values = (case.values & statement.terms) - known.terms - said
+    names, values = echoed & case.names, (case.values & statement.terms) - known.terms - said
+    words, share = term_weight(echoed), term_weight(echoed) / max(term_weight(possible), 1)
+    text = clean(statement.text).replace("\n", " ")
+    conditional = bool(_CONDITION.search(text) or _EXAMPLE.search(text))
+    if conditional and (values or (_is_dictated(text, answer) and (names or words >= 3 or share >= 0.5))):
+        return True
     if _is_result(answer, case, known):
         numbers = {term for term in echoed if is_number(term) and len(term) > 1}
-        if values or numbers or echoed & case.names or _is_computed(answer, case):
+        if values or numbers or names or _is_computed(answer, case):
             return True
     if said <= case.input_terms and not values:
         return False  # The case only wants a word of its own input repeated.
-    if _is_bare_pair(statement, case, answer) and (values or echoed & case.names or term_weight(echoed) >= 2):
-        return True
-    text = clean(statement.text).replace("\n", " ")
-    if not (_CONDITION.search(text) or _EXAMPLE.search(text)):
-        return False
-    share = term_weight(echoed) / max(term_weight(possible), 1)
-    if values or (term_weight(echoed) >= 4 and share >= 0.5):
-        return True
-    dictated = any(
-        joined(answer.tokens) in joined(tokens(rest)[: len(answer.tokens) + 3]) for rest in _DICTATES.findall(text)
-    )
-    return dictated and bool(echoed & case.names or share >= 0.5 or term_weight(echoed) >= 3)
+    # In prose, a row with a two-word key is usually a category, such as an audience and the style that suits it.
+    enough = min(2 if statement.is_code else 3, max(term_weight(possible) / 2, 2))
+    keys = [key for key in _keys_beside(statement, answer) if key <= case.input_terms | case.names]
+    looked_up = any(key & (values | names) or term_weight(key & echoed) >= enough for key in keys)
+    return looked_up or (conditional and words >= 4 and share >= 0.5)
+
+
+def _is_dictated(text: str, answer: Answer) -> bool:
+    """Whether the answer follows closely on a verb such as `reply`."""
+    reach = len(answer.tokens) + 3
+    return any(joined(answer.tokens) in joined(tokens(rest)[:reach]) for rest in _DICTATES.findall(text))
 
 
 def _is_result(answer: Answer, case: Material, known: Known) -> bool:
@@ -102,15 +106,12 @@ def _is_computed(answer: Answer, case: Material) -> bool:
     return len(amounts) >= 3 and any(is_distinctive(t) and is_number(t) and t.count(".") == 1 for t in answer.tokens)
 
 
-def _is_bare_pair(statement: Passage, case: Material, answer: Answer) -> bool:
-    """A table row, dictionary entry or branch in which one part is the answer and another is wholly input."""
+def _keys_beside(statement: Passage, answer: Answer) -> list[set[str]]:
+    """The other parts of a table row, dictionary entry or branch in which one part is just the answer."""
     text = clean(statement.text)
-    cells = ["".join(found) for found in _LITERAL.findall(text)] if statement.is_code else []
-    parts = [tokens(cell) for cell in (*cells, *_SEPARATOR.split(text.replace("\n", "|")))]
-    keys = [part for part in parts if part != answer.tokens and terms(part)]
-    return answer.tokens in parts and any(
-        terms(key) <= case.input_terms | case.names and terms(key) & case.own_terms for key in keys
-    )
+    literals = ["".join(found) for found in _LITERAL.findall(text)] if statement.is_code else []
+    parts = [tokens(part) for part in (*literals, *_SEPARATOR.split(text.replace("\n", "|")))]
+    return [terms(part) for part in parts if part != answer.tokens] if answer.tokens in parts else []
 
 
 def _is_fact(statement: Passage, case: Material, answer: Answer, known: Known) -> bool:
