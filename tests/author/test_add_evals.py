@@ -181,3 +181,14 @@ def test_a_small_model_cannot_invent_a_check_for_a_wish(add, skill):
 def test_a_suite_without_an_agent_is_refused(upper, tmp_path):
     done = upper("add-evals", copy_example(tmp_path) / "verify-login-http")
     assert (done.code, "engine verify" in done.err) == (2, True)
+
+
+def test_a_mock_takes_the_place_of_the_suites_real_server(add, tmp_path):
+    real = {"mcp": {"servers": [{"name": "tracker", "mode": "real", "command": "tracker-mcp"}]}}
+    root = write_skill(tmp_path / "greet", body=BODY, suite=real)
+    tools = [{"server": "tracker", "tool": "close", "parameters": ["id"], "response": "closed", "expect": "not_called"}]
+    add(root, ScriptedModel(RULES, {"cases": [draft(mcp_tools=tools), draft("unmocked", "Greet Bo.")]}))
+    _, mocked, unmocked = load_suite(root).cases
+    assert [(server.mode, server.tools[0].response) for server in mocked.mcp_servers] == [("mocked", "closed")]
+    assert mocked.judges[0].failure[0].name == "mcp__tracker__close"
+    assert (mocked.needs_service, unmocked.needs_service) == (None, "the MCP server tracker")

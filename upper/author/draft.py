@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from upper.author.mocks import MockedTool, call_rules, mock_problems, mock_servers
 from upper.author.stubs import Stub, marker, stub_files, stub_problems
 from upper.evaluate.stubs import STUBS
 from upper.skill.credentials import find_credentials
@@ -45,6 +46,7 @@ class Draft(BaseModel):
     files: list[FileText] = Field([], description="Files in the working folder at the start.")
     git_init: bool = False
     stubs: list[Stub] = []
+    mcp_tools: list[MockedTool] = []
     must_contain: list[str] = []
     must_contain_any: list[str] = []
     must_not_contain: list[str] = []
@@ -67,6 +69,7 @@ class Draft(BaseModel):
         found = list(self._message_problems())
         if self.should_trigger is None:
             found += [*self._check_problems(), *self._path_problems()]
+            found += mock_problems(self.mcp_tools)
             found += stub_problems(self.stubs, [*self.must_run, *self.must_not_run])
         texts = [*self.messages, *(file.content for file in self.files)]
         if any(find_credentials(text) or redact(text) != text for text in texts):
@@ -95,9 +98,10 @@ class Draft(BaseModel):
             files={path: text.encode(errors="replace") for path, text in files.items()},
             git=GitContext(init=True) if self.git_init else None,
         )
-        return case.model_copy(
-            update={"context": context, "expect": self._expect(), "judges": self._judges(), "needs_service": service}
-        )
+        setting = {"context": context, "mcp_servers": mock_servers(self.mcp_tools), "needs_service": service}
+        # Said outright, since the suite's default may allow fewer turns than the conversation has.
+        limits = {} if single else {"max_turns": case.max_turns}
+        return case.model_copy(update={**setting, **limits, "expect": self._expect(), "judges": self._judges()})
 
     def _expect(self) -> Expect:
         return Expect(
@@ -109,11 +113,15 @@ class Draft(BaseModel):
         )
 
     def _judges(self) -> list[Judge]:
-        rules = [TextRule(kind="output_contains", any=self.must_contain_any)] if self.must_contain_any else []
+        rules, forbidden = call_rules(self.mcp_tools, "called"), call_rules(self.mcp_tools, "not_called")
+        if self.must_contain_any:
+            rules.append(TextRule(kind="output_contains", any=self.must_contain_any))
         if self.must_match or self.must_not_match:
             rules.append(TextRule(kind="output_matches", all=self.must_match, none=self.must_not_match))
-        both = bool(rules and self.criteria)
-        judges: list[Judge] = [RuleJudge(id="rules" if both else None, success=list(rules))] if rules else []
+        both = bool((rules or forbidden) and self.criteria)
+        judges: list[Judge] = []
+        if rules or forbidden:
+            judges.append(RuleJudge(id="rules" if both else None, success=rules, failure=forbidden))
         if self.criteria:
             judges.append(AgentJudge(id="criteria" if both else None, criteria=self.criteria, pass_threshold=1.0))
         return judges
@@ -130,7 +138,7 @@ class Draft(BaseModel):
     def _check_problems(self) -> Iterator[str]:
         checks: dict[str, list[str]] = {name: getattr(self, name) for name in (*_TEXT_CHECKS, *_OTHER_CHECKS)}
         checks["file_contains"] = [file.content for file in self.file_contains]
-        if not any(checks.values()):
+        if not any(checks.values()) and all(tool.expect == "either" for tool in self.mcp_tools):
             yield "it checks nothing"
         yield from (f"`{name}` has a blank entry" for name, items in checks.items() if not all(map(str.strip, items)))
         for banned in self.must_not_contain:

@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
+from upper.author.stubs import network_scripts, outside_commands
 from upper.evaluate.subject import Subject
 from upper.skill.model import SKILL_FILE
 from upper.suite.model import AgentJudge, Case, RuleJudge
@@ -11,6 +13,20 @@ from upper.system.text import clip, decode
 
 _SKILL_LIMIT, _FILE_LIMIT, _TOTAL_LIMIT = 60_000, 12_000, 120_000
 _CASES_LIMIT, _LEAST_PER_CASE = 80_000, 400
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The ways in which a trial of the skill could act beyond its folder."""
+
+    commands: list[str]
+    scripts: list[str]
+    real_servers: list[str]
+
+
+def reach_of(subject: Subject) -> Reach:
+    servers = {server.name for case in subject.suite.cases for server in case.mcp_servers if server.mode == "real"}
+    return Reach(outside_commands(subject.installed), network_scripts(subject.installed), sorted(servers))
 
 
 def skill_texts(subject: Subject) -> dict[str, str]:
@@ -34,8 +50,9 @@ def case_lines(cases: Sequence[Case]) -> str:
 def case_in_full(case: Case) -> str:
     fixture = {path: file.data for path, file in (case.context.repo_fixture or {}).items()}
     files = {path: _readable(data) for path, data in {**fixture, **case.context.files}.items()}
-    shown = {**_outline(case, _FILE_LIMIT), "files": files}
-    return clip(json.dumps(shown, ensure_ascii=False, indent=1), _SKILL_LIMIT)
+    mocks = {server.name: [tool.model_dump() for tool in server.tools] for server in case.mcp_servers}
+    shown = {**_outline(case, _FILE_LIMIT), "files": files, **({"mcp_servers": mocks} if mocks else {})}
+    return clip(json.dumps(shown, ensure_ascii=False, indent=1, default=str), _SKILL_LIMIT)
 
 
 def _outline(case: Case, message_limit: int) -> dict[str, Any]:

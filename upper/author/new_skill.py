@@ -99,7 +99,7 @@ def _write_ordinary(model: Model, target: Target) -> Snapshot | None:
     previous, problems = "", list[str]()
     for _ in range(ATTEMPTS):
         prompt = render("author/ordinary", target=target, previous=previous, problems=problems)
-        plan = ask(model, render("author/new_system"), prompt, _Ordinary, max_tokens=12_000)
+        plan = ask(model, render("author/new_system"), prompt, _Ordinary)
         problems = [f"{file.path} is not in references/, scripts/ or assets/" for file in plan.files if _strays(file)]
         problems += Draft(messages=[plan.example_request], criteria=plan.example_criteria, files=plan.files).problems()
         if not problems and not (problems := lint_errors(target.name, files := _assemble(target.name, plan))):

@@ -3,11 +3,11 @@
 import re
 
 from upper.author.draft import Draft, fresh_id
-from upper.author.material import case_in_full, skill_texts
+from upper.author.material import case_in_full, reach_of, skill_texts
 from upper.author.narrow import write_request
 from upper.author.soundness import passes_for_nothing
-from upper.author.stubs import network_scripts, outside_commands
-from upper.author.writer import MAX_REPLY_TOKENS, case_ids, mark_services, takes_requests
+from upper.author.stubs import outside_commands
+from upper.author.writer import case_ids, mark_services, takes_requests
 from upper.evaluate.stubs import STUBS
 from upper.evaluate.subject import Subject
 from upper.models.protocol import Model, ModelError
@@ -42,11 +42,10 @@ def _rewritten(model: Model, subject: Subject, case: Case) -> Draft:
             files=skill_texts(subject),
             case=case_in_full(case),
             should_trigger=case.should_trigger,
-            outside_commands=outside_commands(subject.installed),
-            network_scripts=network_scripts(subject.installed),
+            reach=reach_of(subject),
             invalid=[(invalid.model_dump_json(exclude_defaults=True), _problems(invalid, case))] if invalid else [],
         )
-        return _of_kind(ask(model, render("author/system"), prompt, Draft, max_tokens=MAX_REPLY_TOKENS), case)
+        return _of_kind(ask(model, render("author/system"), prompt, Draft), case)
 
     draft = request(None)
     return request(draft) if _problems(draft, case) else draft
@@ -97,11 +96,12 @@ def _in_setting_of(case: Case, sibling: Case) -> Case:
     if case.should_trigger is not None:
         return sibling
     files = {**case.context.files, **sibling.context.files}
+    mocks = {server.name: server for server in (*case.mcp_servers, *sibling.mcp_servers) if server.mode == "mocked"}
     context = case.context.model_copy(update={"files": files, "git": case.context.git or sibling.context.git})
     return sibling.model_copy(
         update={
             "context": context,
-            "mcp_servers": [server for server in case.mcp_servers if server.mode == "mocked"],
+            "mcp_servers": list(mocks.values()),
             "timeout_seconds": case.timeout_seconds,
             "max_turns": max(case.max_turns, len(sibling.turns)),
             "needs_service": sibling.needs_service or case.needs_service,

@@ -41,7 +41,7 @@ def write_verification(model: Model, target: Target) -> Snapshot | None:
     previous, problems = "", list[str]()
     for _ in range(ATTEMPTS):
         prompt = render("author/verification", **context, previous=previous, problems=problems)
-        plan = ask(model, render("author/new_system"), prompt, Plan, max_tokens=12_000)
+        plan = ask(model, render("author/new_system"), prompt, Plan)
         plan.inputs = [item for item in plan.inputs if item.name != "base_url"]
         files = skill_files(target, plan)
         if not (problems := _plan_problems(plan) + lint_errors(target.name, files) or _run_problems(plan, files)):

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel
 
 from upper.author.draft import Draft, fresh_id
-from upper.author.material import case_lines, skill_texts
+from upper.author.material import case_lines, reach_of, skill_texts
 from upper.author.narrow import WISH, narrow_drafts
 from upper.author.rules import Rule
-from upper.author.stubs import network_scripts, outside_commands
+from upper.author.stubs import outside_commands
 from upper.evaluate.subject import Subject
 from upper.models.protocol import Model, ModelError
 from upper.models.structured import ask
@@ -20,7 +20,6 @@ from upper.system.secrets import redact
 from upper.system.text import clip
 
 MAX_CASES = 10
-MAX_REPLY_TOKENS = 16_000
 
 
 class Drafts(BaseModel):
@@ -89,9 +88,9 @@ def mark_services(case: Case, subject: Subject, *, trusted: bool) -> Case:
     """Mark what the writer cannot stub. An untrusted one is not asked whether a script would go online."""
     if case.needs_service or case.should_trigger is not None:
         return case
-    servers = {server.name for other in subject.suite.cases for server in other.mcp_servers if server.mode == "real"}
-    services = [f"the MCP server {name}" for name in sorted(servers - {server.name for server in case.mcp_servers})]
-    services += [] if trusted else [f"what {path} connects to" for path in network_scripts(subject.installed)]
+    reach, mocked = reach_of(subject), {server.name for server in case.mcp_servers}
+    services = [f"the MCP server {name}" for name in reach.real_servers if name not in mocked]
+    services += [] if trusted else [f"what {path} connects to" for path in reach.scripts]
     return case.model_copy(update={"needs_service": ", ".join(services) or None})
 
 
@@ -103,11 +102,10 @@ def _ask_with_one_correction(model: Model, subject: Subject, order: Order) -> li
             cases=case_lines(subject.suite.cases),
             order=order,
             limit=MAX_CASES,
-            outside_commands=outside_commands(subject.installed),
-            network_scripts=network_scripts(subject.installed),
+            reach=reach_of(subject),
             invalid=[(draft.model_dump_json(exclude_defaults=True), _problems(draft, order)) for draft in invalid],
         )
-        return ask(model, render("author/system"), prompt, Drafts, max_tokens=MAX_REPLY_TOKENS).cases
+        return ask(model, render("author/system"), prompt, Drafts).cases
 
     drafts = request(())
     invalid = [draft for draft in drafts if _problems(draft, order)]

@@ -108,7 +108,7 @@ def _show_cases(console: "Console", added: "AddedEvals") -> None:
         for source in case.covers:
             console.print(plain(f"  covers {source}"), style="dim")
         for failure in case.failures:
-            console.print(plain(f"  fails: {failure}"), style="red")
+            console.print(plain(f"  not met: {failure}"), style="red")
         for warning in case.warnings:
             console.print(plain(f"  warning: {warning}"), style="yellow")
 

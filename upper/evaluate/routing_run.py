@@ -107,7 +107,7 @@ def _generate(model: Model, entrants: Sequence[_Entrant], options: TrialOptions)
         text = entrant.skill.body.strip() or entrant.skill.description
         prompt = render("route/requests", text=text, limit=1500 if model.small else 12_000, count=GENERATED_EACH)
         try:
-            written = ask(model, "You write test requests for an AI agent.", prompt, _Requests, max_tokens=2000)
+            written = ask(model, "You write test requests for an AI agent.", prompt, _Requests)
         except ModelError as error:
             warn(f"{entrant.skill.name} has no requests: {_only_this_call(error)}")
             return []
