@@ -17,6 +17,7 @@ from upper.repair.fix import fix_skills
 from upper.repair.operations import Where, subject_on
 from upper.repair.patches import TryOutcome
 from upper.repair.work import FixSettings
+from upper.report.files import write_run_reports
 from upper.results.repair import FixOutcome
 from upper.skill.find import find_skill, find_skills
 from upper.system.secrets import remember_secret
@@ -31,7 +32,11 @@ def run(skill: AnyPath = ".", *, on: Where | None = None, **flags: Any) -> RunOu
     options, limits, settings = _take(TrialOptions, flags), _take(Limits, flags), _take(RunOptions, flags)
     _require_all_taken(flags)
     subject = subject_on(find_skill(Path(skill)), on, options)
-    return RunOutcome.of(run_suite(subject, options, run=settings, budget=Budget(limits)))
+    runs = run_suite(subject, options, run=settings, budget=Budget(limits))
+    for finished in runs:
+        if finished.path:
+            write_run_reports(finished, subject.suite.report_formats, finished.path.parent)
+    return RunOutcome.of(runs)
 
 
 def diagnose(

@@ -67,6 +67,9 @@ class LazyGroup(TyperGroup):
         if name is None:
             return None, None, rest
         if not ctx.resilient_parsing and not {"-h", "--help"}.intersection(rest):
+            from upper.models.credentials import load_user_settings
+
+            load_user_settings()
             ctx.default_map = {name: project_settings(rest)}
         return name, load_command(name), rest
 

@@ -1,5 +1,6 @@
 """`--detach`: run the same command again in the background, for hosts that cut long commands off."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,11 +8,13 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
 from upper.cli.output import OK, print_json
 from upper.system.errors import UpperError
 
-LOG = "background.log"
+LOG, OUTPUT = "background.log", "background.json"
+_PROGRESS_LINES = 8
 current_arguments: ContextVar[Sequence[str]] = ContextVar("arguments", default=())
 
 
@@ -25,7 +28,7 @@ def detach(location_roots: Sequence[Path], state_dir: Path | None, as_json: bool
     if busy := next((folder for folder in folders if running.is_running(folder)), None):
         raise UpperError("another upper is working on this skill; `upper status --wait 60` follows it", busy)
     arguments = [argument for argument in current_arguments.get() if argument != "--detach"]
-    with ExitStack() as stack, (folders[0] / LOG).open("wb") as log:
+    with ExitStack() as stack, (folders[0] / LOG).open("wb") as log, (folders[0] / OUTPUT).open("wb") as output:
         # The child inherits the marks, so `status` never catches the gap before it starts.
         marks = [stack.enter_context(running.marked_running(folder)) for folder in folders]
         for folder in folders:
@@ -33,7 +36,7 @@ def detach(location_roots: Sequence[Path], state_dir: Path | None, as_json: bool
         child = subprocess.Popen(
             [sys.executable, "-P", "-m", "upper", *arguments, "--json"],
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
+            stdout=output,
             stderr=log,
             pass_fds=marks,
             start_new_session=True,
@@ -44,3 +47,16 @@ def detach(location_roots: Sequence[Path], state_dir: Path | None, as_json: bool
     else:
         print(f"Running in the background as process {child.pid}. `upper status --wait 60` follows it.")
     return OK
+
+
+def background_progress(folder: Path) -> list[str]:
+    log = folder / LOG
+    return log.read_text("utf-8", "replace").splitlines()[-_PROGRESS_LINES:] if log.is_file() else []
+
+
+def background_output(folder: Path) -> Any:
+    """What the background command printed. Bad input shows only here."""
+    try:
+        return json.loads((folder / OUTPUT).read_bytes())
+    except (OSError, ValueError):
+        return None

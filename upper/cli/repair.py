@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from upper.cli.background import LOG
+from upper.cli.background import background_output, background_progress
 from upper.cli.flags import AsJson, SkillPath, StateDir
 from upper.cli.output import FAILED, OK, print_json
 from upper.evaluate.options import TrialOptions
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
     from upper.repair.operations import RepairState
 
-_PROGRESS_LINES = 8
 _POLL_SECONDS = 0.2
 
 
@@ -39,8 +38,9 @@ def status(
     while is_running(folder) and time.monotonic() < deadline:
         pause(_POLL_SECONDS)
     found = repair_status(location, TrialOptions(state_dir=state_dir))
-    unfinished = (found.state == "running" or found.last is None) and (folder / LOG).is_file()
-    progress = (folder / LOG).read_text("utf-8", "replace").splitlines()[-_PROGRESS_LINES:] if unfinished else []
+    # `--detach` clears the last outcome, so none means that the background command is the latest.
+    progress = background_progress(folder) if found.last is None else []
+    found.last = found.last or background_output(folder)
     if as_json:
         print_json({**found.model_dump(mode="json", exclude=set() if diff else {"diff"}), "progress": progress})
     else:

@@ -136,9 +136,9 @@ def _from_output(subject: Subject, trial: Trial) -> Hint | None:
 def _from_lint(errors: Sequence[Finding]) -> Hint | None:
     """Only a syntax error or a missing file is likely to be what fails a case that loaded the skill."""
     for finding in errors:
-        if "syntax" in finding.rule and finding.file != SKILL_FILE:
+        if finding.rule == "syntax_error" and finding.file != SKILL_FILE:
             return Hint("script", f"{finding.file}:{finding.line}: {finding.message}", (finding.file,))
-        if "link" in finding.rule or "missing" in finding.rule:
+        if finding.rule == "link_missing":
             return Hint("packaging", f"{finding.file}:{finding.line}: {finding.message}", (finding.file,))
     return None
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from upper.evaluate.routing import with_neighbours
 from upper.evaluate.script_tests import run_script_tests
 from upper.repair.commit_message import commit_message
 from upper.repair.evidence import Standing
@@ -11,7 +10,7 @@ from upper.repair.gate import GateResult, run_gate
 from upper.repair.guards import Change, GuardSettings, Review, review, secret_refusal
 from upper.repair.journal import Decided, Patch
 from upper.repair.merge import merge
-from upper.repair.version import Plan, Version, case_ids, plan_of
+from upper.repair.version import Plan, Version, case_ids
 from upper.repair.work import Work
 from upper.results.events import PatchDecided, PatchProposed
 from upper.results.repair import Attempt, GuardReason, Tally
@@ -188,9 +187,7 @@ class _Trying:
         """A new description must not take the requests of the skills beside it."""
         if self.old.subject.skill.description == self.new.subject.skill.description:
             return version.plan
-        theirs = [case for case in with_neighbours(self.old.subject).suite.cases if case.id not in version.cases]
-        extra = plan_of(with_neighbours(version.subject), self.repair.options, theirs) if theirs else {}
-        return {**version.plan, **extra}
+        return {**version.plan, **version.plan_for(self.old.neighbours_cases)}
 
 
 def _substance(cases: dict[str, Case], case: str) -> Case | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from upper.evaluate.budget import Budget
 from upper.evaluate.pool import TrialPool
@@ -69,8 +70,9 @@ class Standing:
 
 
 class Evidence:
-    def __init__(self, skill: str, store: TrialStore, pool: TrialPool, budget: Budget) -> None:
-        self._skill, self._store, self._pool, self._budget = skill, store, pool, budget
+    def __init__(self, skill: str, store: TrialStore, pool: TrialPool, budget: Budget, at_once: int | None) -> None:
+        self._store = store
+        self._run = partial(pool.run, skill=skill, budget=budget, at_once=at_once)
         # Errors and skips of an earlier command are run again: the user may have mended their cause.
         self._ran_now: set[tuple[str, str]] = set()
 
@@ -84,8 +86,7 @@ class Evidence:
             self._ran_now.add((request.fingerprint, step))
 
         if missing:
-            requests = [request for request, _ in missing]
-            self._pool.run(requests, skill=self._skill, label=label, on_trial=keep, budget=self._budget)
+            self._run([request for request, _ in missing], label=label, on_trial=keep)
         return [self._usable(request)[step] for request, step in wanted]
 
     def sampler(self, plans: Mapping[str, Plan], stem: str, label: str | None = None) -> Sampler:

@@ -8,7 +8,6 @@ from upper.models.protocol import Model
 from upper.repair.decide import submit
 from upper.repair.journal import Patch, Purpose
 from upper.repair.merge import merge
-from upper.repair.version import plan_of
 from upper.repair.work import Work
 from upper.results.repair import Attempt
 from upper.suite.extend import add_cases
@@ -75,7 +74,7 @@ def measure_siblings_on_the_old_skill(work: Work) -> None:
     repair = work.repair
     cases = [repair.tip.cases[c] for patch in _patches(work, "sibling") for c in patch.about if c in repair.tip.cases]
     if cases:
-        plan = plan_of(repair.start.subject, repair.options, cases)
+        plan = repair.start.plan_for(cases)
         work.evidence.measure(work.evidence.standings(plan), "Running the sibling on the old skill")
 
 

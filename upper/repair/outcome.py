@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from upper.evaluate.engine_choice import model_name
 from upper.repair.blockers import command
 from upper.repair.evidence import Standing
 from upper.repair.state import Repair
-from upper.repair.version import plan_of
 from upper.repair.work import Work
-from upper.report.files import write_repair_reports
+from upper.report.files import write_repair_reports, write_run_reports
 from upper.results.repair import Blocker, CaseOutcome, RepairStatus, RepairTrials, SkillOutcome, Tally
 from upper.results.run import Run
 from upper.results.state import read_stored
@@ -82,10 +82,10 @@ def write_iteration(work: Work) -> None:
     for engine in dict.fromkeys(s.request.label for s in standings):
         ours = [s for s in standings if s.request.label == engine]
         trials = [s.failure or (s.measured or s.own)[0] for s in ours]
-        config, now = ours[0].request.engine, datetime.now(UTC)
-        model = "/".join(filter(None, [config.provider, config.model]))
+        model, now = model_name(ours[0].request.engine), datetime.now(UTC)
         run = Run(skill_name=work.repair.name, engine=engine, model=model, started=now, ended=now, trials=trials)
-        write_run(run, work.repair.state)
+        if (written := write_run(run, work.repair.state)).path:
+            write_run_reports(written, work.repair.tip.subject.suite.report_formats, written.path.parent)
 
 
 def _before(work: Work) -> dict[str, Standing]:
@@ -93,7 +93,7 @@ def _before(work: Work) -> dict[str, Standing]:
     repair = work.repair
     added = [case for case in repair.tip.cases.values() if case.id not in repair.start.cases]
     try:
-        plan = plan_of(repair.start.subject, repair.options, [*repair.start.cases.values(), *added])
+        plan = repair.start.plan_for([*repair.start.cases.values(), *added])
     except UpperError:
         return {}  # Its suite did not load, which is what was repaired.
     return {standing.key: standing for standing in work.evidence.standings(plan)}

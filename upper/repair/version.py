@@ -6,6 +6,7 @@ from pathlib import Path
 
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.request import TrialRequest, plan_trials
+from upper.evaluate.routing import with_neighbours
 from upper.evaluate.subject import Subject, load_subject
 from upper.repair.folder import UserFolder
 from upper.skill.lint import Finding, lint_skill
@@ -52,7 +53,7 @@ class Version:
     def runnable(self) -> bool:
         return self.suite is not None and not self.suite.broken_cases
 
-    @property
+    @cached_property
     def cases(self) -> dict[str, Case]:
         return {case.id: case for case in self.suite.cases} if self.suite else {}
 
@@ -61,7 +62,21 @@ class Version:
         """Raises if any case is broken: a repair of only the readable ones would prove too little."""
         for problem in self.subject.suite.broken_cases.values():
             raise problem.as_error()
-        return plan_of(self.subject, self._options)
+        return self.plan_for(self.subject.suite.cases)
+
+    def plan_for(self, cases: Sequence[Case]) -> Plan:
+        """Trigger cases meet the skills beside this one, as they would in use."""
+        return plan_of(self._among_neighbours, self._options, cases)
+
+    @property
+    def neighbours_cases(self) -> list[Case]:
+        """Requests that belong to the skills beside this one."""
+        own = self.cases
+        return [case for case in self._among_neighbours.suite.cases if case.id not in own]
+
+    @cached_property
+    def _among_neighbours(self) -> Subject:
+        return with_neighbours(self.subject)
 
     @cached_property
     def lint_errors(self) -> list[Finding]:

@@ -31,7 +31,9 @@ class Work:
 
     @classmethod
     def on(cls, repair: Repair, pool: TrialPool, budget: Budget, settings: FixSettings) -> "Work":
-        return cls(repair, Evidence(repair.name, repair.trials, pool, budget), budget, settings)
+        suite = repair.tip.suite
+        at_once = repair.options.parallelism or (suite.parallelism if suite else None)
+        return cls(repair, Evidence(repair.name, repair.trials, pool, budget, at_once), budget, settings)
 
     def start_from_earlier_results(self) -> None:
         tip = self.repair.tip

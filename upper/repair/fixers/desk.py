@@ -129,7 +129,7 @@ class Desk:
     def _run(self, call: Run) -> str:
         self._say(f"run {clip(call.command, 120)}")
         subject = self._brief.subject
-        edits = {path: file for path, file in self._brief.files.changes_to(self.files).items()}
+        edits = self._brief.files.changes_to(self.files)
         with scratch_dir() as scratch:
             copy = scratch / "skill"
             subject.installed.changed(edits).select(lambda path: not self._suite.owns(path)).write(copy)
