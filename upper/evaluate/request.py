@@ -181,9 +181,8 @@ def _check_runner(suite: Suite, options: TrialOptions) -> None:
         raise UpperError("--sandbox needs bubblewrap (bwrap), which is missing or cannot start here")
     if options.runtime_kwargs:
         warn("--runtime-kwarg has an effect only with --runner skill-up.")
-    if environment.network_policy:
-        warn("environment.network_policy holds only for set-up steps, judge scripts and upper's own engines' "
-             "shell, and only with --sandbox. An agent CLI needs the network to reach its model.")  # fmt: skip
+    if environment.network_policy and not (environment.network_policy == "deny_all" and options.sandbox):
+        warn("environment.network_policy is not enforced: upper knows only deny_all, and only with --sandbox.")
 
 
 def _judge_key(judge: AgentJudge) -> JudgeKey:

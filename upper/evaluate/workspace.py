@@ -9,7 +9,7 @@ from pathlib import Path
 
 from upper.engines.protocol import InstalledSkill, Job
 from upper.engines.registry import skills_dir
-from upper.evaluate.engine_choice import is_agent_cli, runs_on_own_model
+from upper.evaluate.engine_choice import is_agent_cli
 from upper.evaluate.faults import Deadline, TrialFault
 from upper.evaluate.install import Installation, destination, selected, skill_name_of
 from upper.evaluate.request import TrialRequest
@@ -98,7 +98,7 @@ class Workspace:
             max_turns=request.case.max_turns,
             api_key=api_key,
             sandbox=request.sandbox,
-            network=self._network or not runs_on_own_model(engine),
+            network=self._network,
             hidden=request.hidden,
             temporary_home=self._temporary_home,
         )
@@ -121,7 +121,7 @@ class Workspace:
 
     @property
     def _network(self) -> bool:
-        return not (self.request.sandbox and self.request.settings.environment.network_policy)
+        return not (self.request.sandbox and self.request.settings.environment.network_policy == "deny_all")
 
     def _install_skills(self) -> None:
         request, folder_of_skills = self.request, skills_dir(self.request.engine)

@@ -1,13 +1,11 @@
 """The results of skill-up and of skill-creator."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, model_validator
-
 from upper.models.usage import Usage
+from upper.results.foreign_shapes import Benchmark, Expectation, Grading, Metadata, Result, Row, Side, Timing
 from upper.results.layout import RESULT, iteration_number
 from upper.results.run import Run
 from upper.results.state import read_json
@@ -16,97 +14,26 @@ from upper.suite.transcript import Entry
 from upper.system.errors import UpperError
 from upper.system.secrets import redact, redact_data
 
+_NO_CASES = "this file holds no checks of single cases; name a result.json or a folder of gradings"
 _BASELINES = ("without_skill", "old_skill", "baseline")
-
-
-class _Lenient(BaseModel):
-    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_absent(cls, value: Any) -> Any:
-        return {key: item for key, item in value.items() if item is not None} if isinstance(value, dict) else value
-
-
-class _Expectation(_Lenient):
-    text: str = Field("", validation_alias=AliasChoices("text", "name", "description", "assertion"))
-    passed: bool = False
-    skipped: bool = False
-    evidence: str | list[str] = ""
-
-    def assertion(self) -> Assertion:
-        evidence = self.evidence if isinstance(self.evidence, str) else " ".join(self.evidence)
-        return Assertion(text=self.text, passed=self.passed, skipped=self.skipped, evidence=evidence)
-
-
-class _Grading(_Lenient):
-    status: Status | None = None
-    items: list[_Expectation] = Field(
-        [], validation_alias=AliasChoices("assertion_results", "expectations", "assertions")
-    )
-
-
-class _Row(_Lenient):
-    case_id: str
-    status: Status
-    title: str = ""
-    configuration: str = "with_skill"
-    duration_ms: float = 0
-    turns: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    judge_input_tokens: int = 0
-    judge_output_tokens: int = 0
-    prompt: str = ""
-    response: str = ""
-    error: str = ""
-    grading: _Grading | None = None
-
-
-class _Result(_Lenient):
-    skill_name: str = ""
-    engine_name: str = ""
-    model_name: str = ""
-    start_time: datetime | None = None
-    end_time: datetime | None = None
-    case_results: list[_Row] = []
-
-
-class _Metadata(_Lenient):
-    eval_id: str = ""
-    eval_name: str = ""
-    prompt: str = ""
-
-
-class _Timing(_Lenient):
-    total_tokens: int = 0
-    duration_ms: float = 0
-
-
-class _BenchmarkRun(_Metadata, _Grading):
-    configuration: str = "with_skill"
-    result: Any = None
-
-
-class _Benchmark(_Lenient):
-    metadata: _Result = Field(default_factory=_Result)
-    runs: list[_BenchmarkRun]
 
 
 def read_foreign_file(path: Path) -> Run:
     data = redact_data(read_json(path))
     keys = set(data) if isinstance(data, dict) else set()
     if "case_results" in keys:
-        return _from_result(_Result.model_validate(data), path)
+        return _from_result(Result.model_validate(data), path)
     if keys & {"expectations", "assertion_results", "assertions"} and "eval_id" not in keys:
         return _run_of([_from_grading(path)], path)
     if path.name == "benchmark.json" and (path.parent / RESULT).is_file():
         return read_foreign_file(path.parent / RESULT)
     if path.name == "benchmark.json" and isinstance(data, dict) and isinstance(data.get("runs"), list):
-        return _from_benchmark(_Benchmark.model_validate(data), path)
+        return _from_benchmark(Benchmark.model_validate(data), path)
     if path.name == "benchmark.json" and (run := read_grading_folders(path.parent)):
         return run
-    raise UpperError("this file holds no checks of single cases; name a result.json or a folder of gradings", path)
+    if "with_skill" in keys:
+        return _from_counts(data, path)
+    raise UpperError(_NO_CASES, path)
 
 
 def read_grading_folders(folder: Path) -> Run | None:
@@ -115,7 +42,7 @@ def read_grading_folders(folder: Path) -> Run | None:
     return _run_of([_from_grading(path) for path in paths], folder) if paths else None
 
 
-def _from_result(result: _Result, path: Path) -> Run:
+def _from_result(result: Result, path: Path) -> Run:
     return Run(
         skill_name=result.skill_name,
         engine=result.engine_name,
@@ -128,12 +55,12 @@ def _from_result(result: _Result, path: Path) -> Run:
     )
 
 
-def _from_row(row: _Row, engine: str) -> Trial:
+def _from_row(row: Row, engine: str) -> Trial:
     details = dict(row.model_extra or {})
     if row.grading:
         details["grading"] = {key: item for key, item in (row.grading.model_extra or {}).items() if key != "summary"}
     reasons = details.get("grading", {})
-    trial = _trial(row.case_id, row.configuration, row.grading or _Grading(), row.status)
+    trial = _trial(row.case_id, row.configuration, row.grading or Grading(), row.status)
     trial.title, trial.engine, trial.prompt, trial.response = row.title, engine, row.prompt, row.response
     trial.error = row.error or str(reasons.get("error_reason") or reasons.get("skip_reason") or "")
     trial.turns, trial.duration_ms, trial.details = row.turns, int(row.duration_ms), details
@@ -146,7 +73,7 @@ def _from_row(row: _Row, engine: str) -> Trial:
     return _with_transcript(trial)
 
 
-def _from_benchmark(benchmark: _Benchmark, path: Path) -> Run:
+def _from_benchmark(benchmark: Benchmark, path: Path) -> Run:
     trials = []
     for row in benchmark.runs:
         status = row.result if row.result in ("PASS", "FAIL", "ERROR", "SKIP") else None
@@ -157,21 +84,35 @@ def _from_benchmark(benchmark: _Benchmark, path: Path) -> Run:
     return run.model_copy(update={"skill_name": benchmark.metadata.skill_name or run.skill_name})
 
 
+def _from_counts(data: dict[str, Any], path: Path) -> Run:
+    """A home-made benchmark.json, which says only how many checks of each case passed."""
+    trials = []
+    for side in ("with_skill", "without_skill"):
+        for row in Side.model_validate(data.get(side) or {}).evals:
+            evidence = f"{row.pass_rate:.0%} of them passed."
+            item = Expectation(text="all expectations are met", passed=row.pass_rate >= 1, evidence=evidence)
+            trial = _trial(row.eval_id, side, Grading.model_validate({"expectations": [item]}), None)
+            trials.append(trial.model_copy(update={"details": {"eval_id": row.eval_id}}))
+    if not trials:
+        raise UpperError(_NO_CASES, path)
+    return _run_of(trials, path)
+
+
 def _from_grading(path: Path) -> Trial:
     folder = path.resolve().parent
     side = folder.parent if folder.name.startswith("run-") else folder
     case = side.parent if side.name in ("with_skill", "new_skill", *_BASELINES) else side
-    metadata = _Metadata.model_validate(_optional(case / "eval_metadata.json"))
-    timing = _Timing.model_validate(_optional(folder / "timing.json"))
+    metadata = Metadata.model_validate(_optional(case / "eval_metadata.json"))
+    timing = Timing.model_validate(_optional(folder / "timing.json"))
     case_id = case.name if path.name == "grading.json" else path.stem.removesuffix("-grading")
-    trial = _trial(case_id, side.name, _Grading.model_validate(_optional(path)), None)
+    trial = _trial(case_id, side.name, Grading.model_validate(_optional(path)), None)
     trial.title, trial.prompt, trial.response = metadata.eval_name, metadata.prompt, _saved_reply(folder / "outputs")
     trial.duration_ms, trial.usage = int(timing.duration_ms), _usage(timing.total_tokens, 0)
     trial.details = {"eval_id": metadata.eval_id} if metadata.eval_id else {}
     return _with_transcript(trial)
 
 
-def _trial(case_id: str, side: str, grading: _Grading, status: Status | None) -> Trial:
+def _trial(case_id: str, side: str, grading: Grading, status: Status | None) -> Trial:
     assertions = [item.assertion() for item in grading.items]
     by_checks: Status = "SKIP" if not assertions else "PASS" if all(item.passed for item in assertions) else "FAIL"
     configuration: Configuration = "without_skill" if side in _BASELINES else "with_skill"
