@@ -1,3 +1,4 @@
+import io
 import os
 import sys
 import threading
@@ -5,6 +6,7 @@ from contextvars import copy_context
 
 import pexpect
 import pytest
+from rich.console import Console
 
 from tests.support.outcomes import DIFF, MARKUP, repair, run_of, trial
 from upper.report.summary import print_diagnoses, print_fix, print_repair, print_runs
@@ -69,6 +71,13 @@ def test_foreign_text_stays_text(shown):
     ]
     assert sum("[bold red]x[/]" in line for line in lines) == 2
     assert not any("\x1b" in line or "\0" in line or line.startswith("::") for line in lines)
+
+
+def test_a_terminal_wraps_quoted_text_behind_its_margin():
+    console = Console(file=io.StringIO(), force_terminal=True, color_system=None, width=30)
+    print_diagnoses(console, [Diagnosis(cause="script", cases=[], evidence="word " * 12)])
+    lines = console.file.getvalue().splitlines()
+    assert lines[:2] == ["", "script"] and [line.split() for line in lines[2:4]] == [["│", *["word"] * 5]] * 2
 
 
 def test_a_secret_is_masked_even_when_a_colour_code_splits_it(monkeypatch):

@@ -5,7 +5,7 @@ from rich.table import Table
 from rich.text import Text
 
 from upper.report import words
-from upper.report.text import diff_text, one_line, plain, quoted
+from upper.report.text import MARGIN, diff_text, one_line, plain, quoted
 from upper.results.repair import Attempt, Blocker
 from upper.system.text import plural
 
@@ -16,8 +16,18 @@ _COLOURS: dict[words.Tone, str] = {"good": "green", "bad": "red", "warn": "yello
 
 def say(console: Console, *lines: Text) -> None:
     """In one write, so that threads do not interleave, and unwrapped, so that paths and commands can be copied."""
+    if console.is_terminal:
+        lines = tuple(part for text in lines for line in text.split("\n") for part in _behind_margin(console, line))
     if lines:
         console.print(Text("\n").join(lines), soft_wrap=True)
+
+
+def _behind_margin(console: Console, line: Text) -> list[Text]:
+    """Only quoted lines are wrapped, since the terminal would break them into the margin."""
+    if not line.plain.startswith(MARGIN) or line.cell_len <= console.width:
+        return [line]
+    parts = line[len(MARGIN) :].wrap(console, max(console.width - len(MARGIN), 10))
+    return [line[: len(MARGIN)] + part for part in parts]
 
 
 def coloured(state: str, text: str | None = None) -> Text:
@@ -37,6 +47,7 @@ def table(*headers: str) -> Table:
 
 def proposal_lines(number: int, cause: str, summary: str, evidence: str, diff: str) -> list[Text]:
     lines = [Text.assemble((f"Attempt {number}: ", "bold"), one_line(summary))]
+    evidence = "" if evidence == summary else evidence
     if cause != "unknown" or evidence:
         lines.append(Text.assemble("  Cause: ", (cause, "cyan")))
     if evidence:

@@ -38,7 +38,8 @@ def _repair_suite(outcome: SkillOutcome) -> Element:
     suite = Element("testsuite", name=outcome.skill)
     _properties(suite, {"status": outcome.status, "branch": outcome.branch or ""})
     for case in outcome.cases:
-        _repair_case(suite, case, [blocker for blocker in outcome.blockers if case.id in blocker.cases])
+        names = {case.id, case.id.rpartition("@")[0]}
+        _repair_case(suite, case, [blocker for blocker in outcome.blockers if names & set(blocker.cases)])
     # A repair that ended early has no failing case to show for it, and must not read as green.
     if outcome.status != "passed" and suite.find("testcase/failure") is None and suite.find("testcase/error") is None:
         _error(_test_case(suite, "repair", 0), _explained(words.spaced(outcome.status), outcome.blockers))

@@ -155,4 +155,4 @@ def _cost_chart(items: Sequence[Cost], unit: str) -> Chart:
         return Chart("Cost", "In US dollars.", bars)
     most = max((count for _, _, count, _ in items), default=0) or 1
     bars = [Bar(label, f"{count:,}", count / most, tone) for label, _, count, tone in items]
-    return Chart("Cost", f"{unit}, since {'a price is unknown' if None in costs else 'no money was spent'}.", bars)
+    return Chart("Cost", f"{unit}, since {'a price is unknown' if None in costs else 'no cost was recorded'}.", bars)

@@ -10,6 +10,7 @@ from upper.system.secrets import redact
 
 LineKind = Literal["file", "hunk", "added", "removed", "context"]
 
+MARGIN = "  │ "
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 # Also what XML forbids, and the overrides that make a diff read in another order than it runs.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -57,4 +58,4 @@ def quoted(text: Text, max_lines: int) -> Text:
     lines = list(text.split("\n"))
     if len(lines) > max_lines:
         lines[max_lines:] = [Text(f"… {len(lines) - max_lines} more lines", "dim")]
-    return Text("\n").join(Text.assemble(("  │ ", "dim"), line) for line in lines)
+    return Text("\n").join(Text.assemble((MARGIN, "dim"), line) for line in lines)

@@ -1,8 +1,10 @@
 """Packages that are imported but not declared, or declared but not pinned, and skills that are not there."""
 
+import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from upper.skill.lint.code import Script
@@ -11,6 +13,8 @@ from upper.skill.lint.rules import Finding, finding
 from upper.skill.lint.target import Target, line_with
 from upper.skill.manifest import Dependency
 from upper.skill.model import SKILL_FILE
+from upper.skill.read import read_skill
+from upper.system.errors import UpperError
 
 _PACKAGE_OF = {
     "PIL": "pillow", "attr": "attrs", "bs4": "beautifulsoup4", "cv2": "opencv-python", "Crypto": "pycryptodome",
@@ -82,4 +86,11 @@ def check_needed_skills(target: Target, stated: Sequence[Dependency]) -> Iterato
 
 def _is_available(name: str, home: Path) -> bool:
     folders = [home.parent, *(above / place for above in (*home.parents, Path.home()) for place in _INSTALLED)]
-    return any(os.path.isfile(folder / name / SKILL_FILE) for folder in folders)
+    if any(os.path.isfile(folder / name / SKILL_FILE) for folder in folders):
+        return True
+    # A clone is often named `<name>-skill` or `<name>-main`.
+    for file in home.parent.glob(f"*{glob.escape(name)}*/{SKILL_FILE}"):
+        with suppress(UpperError):
+            if read_skill(file.parent).name == name:
+                return True
+    return False
