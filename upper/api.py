@@ -77,7 +77,8 @@ def _take(group: type[Group], flags: dict[str, Any]) -> Group:
         flags["engines"] = (engine,) if isinstance(engine, str) else tuple(engine)
     remember_secret(flags.get("api_key"))
     values = {field.name: flags.pop(field.name) for field in dataclasses.fields(group) if field.name in flags}
-    return group(**{name: Path(value) if name in _PATHS and value else value for name, value in values.items()})
+    values.update({name: Path(values[name]) for name in _PATHS if values.get(name)})
+    return group(**values)
 
 
 def _require_all_taken(flags: dict[str, Any]) -> None:

@@ -131,7 +131,8 @@ def test_encoding_line_ends_and_modes_survive(upper, tmp_path, encoding, autocrl
     commit_all(tmp_path)
     patch = tmp_path.parent / f"{tmp_path.name}.diff"
     patch.write_text(
-        "--- a/SKILL.md\n+++ b/SKILL.md\n@@ -1 +1 @@\n-Be brief.\n+Be.\n--- a/run.sh\n+++ b/run.sh\n@@ -2 +2 @@\n-echo one\n+echo two\n"
+        "--- a/SKILL.md\n+++ b/SKILL.md\n@@ -1 +1 @@\n-Be brief.\n+Be.\n"
+        "--- a/run.sh\n+++ b/run.sh\n@@ -2 +2 @@\n-echo one\n+echo two\n"
     )
     assert upper("try", skill, "--patch", patch, "--shrink").code == 0
     assert git(tmp_path, "rev-list", "--count", f"main..{BRANCH}") == "1"

@@ -82,7 +82,7 @@ def test_an_inconclusive_patch_gathers_more_evidence_or_is_committed_unproven(up
     agent = f"""
         with open({str(tmp_path / "count")!r}, "a") as count:
             count.write("x" if "hello" in body else "")
-            reply = "hello" if "hello" in body and count.tell() % 4 == 1 or count.tell() == 2 and "hello" in body else ""
+            reply = body if count.tell() % 4 == 1 or count.tell() == 2 else ""
     """
     skill = write_skill(tmp_path / "greet", body="Say hi.", agent=agent, suite={"cases": {"parallelism": 1}})
     assert try_edit(upper, skill, "Say hi", "Say hello").json["verdict"] == "inconclusive"

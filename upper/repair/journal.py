@@ -8,7 +8,7 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from upper.results.repair import Attempt, Cause
+from upper.results.repair import Attempt, Cause, Spent
 from upper.results.store import FORMAT_VERSION, require_known_format
 from upper.system.errors import UpperError
 from upper.system.secrets import redact_data
@@ -82,12 +82,19 @@ class Decided(BaseModel):
     attempt: Attempt
 
 
+class Paid(BaseModel):
+    """What one command spent."""
+
+    event: Literal["paid"] = "paid"
+    spent: Spent
+
+
 class Closed(BaseModel):
     event: Literal["closed"] = "closed"
     how: Literal["applied", "discarded", "nothing_to_repair"]
 
 
-Record = Opened | Synced | Branched | Drafted | Shown | Patch | Decided | Closed
+Record = Opened | Synced | Branched | Drafted | Shown | Patch | Decided | Paid | Closed
 Kind = TypeVar("Kind", bound=Record)
 _RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="event")])
 
@@ -143,6 +150,17 @@ class Journal:
         at = self._records.index(patch)
         before = [record.folder for record in self._records[:at] if isinstance(record, Synced)]
         return before[-1] != self.all(Synced)[-1].folder
+
+    @property
+    def spent(self) -> Spent:
+        paid = [record.spent for record in self.all(Paid)]
+        costs = [spent.cost_usd for spent in paid if spent.cost_usd is not None]
+        return Spent(
+            runs=sum(spent.runs for spent in paid),
+            tokens=sum(spent.tokens for spent in paid),
+            cost_usd=round(sum(costs), 6) if len(costs) == len(paid) else None,
+            seconds=round(sum(spent.seconds for spent in paid), 2),
+        )
 
     @property
     def seen(self) -> set[str]:

@@ -7,6 +7,7 @@ from typing import Any
 from upper.evaluate.engine_choice import model_name
 from upper.repair.blockers import command
 from upper.repair.evidence import Standing
+from upper.repair.journal import Paid
 from upper.repair.state import Repair
 from upper.repair.work import Work
 from upper.report.files import write_repair_reports, write_run_reports
@@ -33,6 +34,7 @@ def write_outcome(
     work: Work, status: RepairStatus, blockers: Sequence[Blocker] = (), notes: Sequence[str] = ()
 ) -> SkillOutcome:
     repair = work.repair
+    repair.journal.append(Paid(spent=work.budget.spent))
     before, after = _before(work), work.evidence.standings(repair.tip.plan)
     cases = [_case_outcome(repair, before.get(standing.key), standing) for standing in after]
     first = [s for s in before.values() if s.request.case.id in repair.start.cases and not s.skipped]
@@ -50,7 +52,7 @@ def write_outcome(
         attempts=repair.journal.attempts,
         notes=[*notes, *_notes(cases, after)],
         next_commands=_next_commands(repair, status),
-        spent=work.budget.spent,
+        spent=repair.journal.spent,
         fixer=repair.options.fixer,
         engines=list(dict.fromkeys(request.label for request in repair.tip.plan.values())),
     )

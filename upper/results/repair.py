@@ -98,6 +98,7 @@ class SkillOutcome(BaseModel):
     notes: list[str] = []
     next_commands: list[str] = []
     spent: Spent = Spent()
+    """By all the commands of this repair."""
     fixer: str | None = None
     engines: list[str] = []
     pushed: bool = False
