@@ -30,7 +30,8 @@ def claude_setup(env: Mapping[str, str], folder: Path, api_key: str | None = Non
     setup = Setup(outside_host(env))
     setup.inherit(r"ANTHROPIC_\w+", "CLAUDE_CODE_OAUTH_TOKEN")
     carried = {"autoMemoryEnabled": False, **settings.only("model")}
-    if api_key:
+    # With only the key of the environment, the user's settings may still say where to send it.
+    if api_key and (url or api_key != setup.env.get("ANTHROPIC_API_KEY")):
         _use_key(setup.env, api_key, url)
     else:
         carried |= settings.only(*_LOGIN_SETTINGS)

@@ -14,6 +14,7 @@ from upper.system.files import write_atomic
 
 LOGIN_HINT = "Log in with `codex login`, or set OPENAI_API_KEY"
 _OPENAI = "https://api.openai.com/v1"
+_OUR_PROVIDER = "upper"
 _KEY_VARIABLE = "UPPER_CODEX_API_KEY"
 _CARRIED = (
     "model", "model_reasoning_effort", "model_provider", "openai_base_url", "chatgpt_base_url",
@@ -47,7 +48,8 @@ def codex_setup(
         "features": dict.fromkeys(_FEATURES_OFF, False) | settings.get("features", {}),
     }
     lines = [f"{key}={_toml(value)}" for key, value in config.items()]
-    if not api_key and _uses_keyring(user):
+    needs_login = config.get("model_provider") != _OUR_PROVIDER
+    if needs_login and _uses_keyring(user):
         # The keyring files a login under the path of its folder, so no other folder will do.
         setup.env["CODEX_HOME"] = str(theirs)
         setup.shared.append(theirs)
@@ -58,7 +60,7 @@ def codex_setup(
         (temporary := folder.with_name("tmp")).mkdir(exist_ok=True)
         setup.env |= {"CODEX_HOME": str(folder), "TMPDIR": str(temporary)}
         write_atomic(folder / "config.toml", "\n".join(lines) + "\n", 0o600)
-        if not api_key:
+        if needs_login:
             setup.lend(theirs / "auth.json", folder / "auth.json")
     return setup, config.get("model")
 
@@ -92,8 +94,9 @@ def _provider(setup: Setup, user: Json, api_key: str | None, url: str | None, wi
     name = user["model_provider"].text
     if not url and (own := user["model_providers"][name]):
         setup.inherit(own["env_key"].text, *map(str, own["env_http_headers"].mapping.values()))
-        if api_key and own["env_key"]:
-            setup.env.setdefault(own["env_key"].text, api_key)
+        # A key that was set for OpenAI is not for this provider.
+        if api_key and own["env_key"] and api_key != os.environ.get("OPENAI_API_KEY"):
+            setup.env[own["env_key"].text] = api_key
         return {"model_providers": {name: _RETRIES | own.mapping}}
     if not (api_key or url):
         return {}
@@ -102,7 +105,7 @@ def _provider(setup: Setup, user: Json, api_key: str | None, url: str | None, wi
     if api_key:
         setup.env[_KEY_VARIABLE] = api_key
         provider["env_key"] = _KEY_VARIABLE
-    return {"model_provider": "upper", "model_providers": {"upper": provider | _RETRIES}}
+    return {"model_provider": _OUR_PROVIDER, "model_providers": {_OUR_PROVIDER: provider | _RETRIES}}
 
 
 def _toml(value: Any) -> str:
