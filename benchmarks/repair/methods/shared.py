@@ -52,7 +52,7 @@ def unpack(text: str, shipped: Snapshot) -> Snapshot:
 
 def _unfenced(text: str) -> str:
     fenced = _FENCED.match(text.strip())
-    return fenced[2] if fenced else text.strip()
+    return (fenced[2] if fenced else text).strip()
 
 
 def _in_skill(path: str) -> bool:

@@ -17,6 +17,7 @@ _REPLY_TOKENS = 160
 _DESCRIPTION = re.compile(r"^description:.*(?:\n(?:[ \t]+.*)?(?=\n))*", re.MULTILINE)
 _SECTION = re.compile(r"^## +(.+)\n((?:(?!## |```).*\n|```.*\n(?:(?!```).*\n)*```.*\n)*)", re.MULTILINE)
 _SHORTEST_SECTION = 400
+_QUOTED = re.compile(r'(?<!\S)"((?:[^"\\`]|\\["\\])+)"')
 
 
 class Rule(BaseModel):
@@ -77,7 +78,7 @@ class NarrowFixer:
     def _add_rule(self, brief: Brief) -> Proposal:
         trial = brief.trials[0]
         check = trial.failed_checks[len(brief.refused) % len(trial.failed_checks)]
-        rule = self._ask("rule", Rule, brief, check=check, trial=trial)
+        rule = self._ask("rule", Rule, brief, requirement=_in_backticks(check.text))
         text = (brief.files.text(SKILL_FILE) or "").rstrip("\n")
         addition = f"\n- {rule}\n" if text.rsplit("\n", 1)[-1].startswith("- ") else f"\n\n{rule}\n"
         evidence = f"{trial.case_id}: {check.text}; the reply was {clip(trial.response.strip(), 160)!r}"
@@ -103,3 +104,8 @@ class NarrowFixer:
             files = brief.files.with_text(path, "\n".join(lines))
             return Proposal(files, "script", f"Mend line {at + 1} of {path}", error)
         return None
+
+
+def _in_backticks(check: str) -> str:
+    """A small model drops the punctuation of quoted words, but copies code exactly."""
+    return _QUOTED.sub(lambda quoted: "`" + re.sub(r"\\(.)", r"\1", quoted[1]) + "`", check)
