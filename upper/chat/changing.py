@@ -1,0 +1,178 @@
+"""The chat's actions that change the skill's suite or its repair. Each first makes sure that the user wants it."""
+
+from collections.abc import Callable
+
+from pydantic import BaseModel, Field
+
+from upper.author.add_evals import add_evals as write_cases
+from upper.chat.desk import Desk
+from upper.chat.looking import Nothing
+from upper.chat.results import told
+from upper.engines.tools import EditArguments, WriteArguments, edit_tool, write_tool
+from upper.models.tool_loop import ToolFailure
+from upper.repair import operations, patches
+from upper.repair.blockers import command
+from upper.repair.fix import fix_skills
+from upper.repair.state import Repair, find_repair
+from upper.repair.work import FixSettings
+from upper.report.blocks import say
+from upper.report.summary import print_attempt, print_fix
+from upper.report.text import diff_text, plain
+from upper.system.files import inside, remove_tree
+from upper.system.stop import Stopped
+from upper.system.text import plural
+
+
+class Wish(BaseModel):
+    wish: str | None = Field(
+        None,
+        description="What the user wants tested, or a bad answer that they pasted, in their own words and language. "
+        "Leave it out to cover the skill's rules and when it should load.",
+    )
+
+
+class Fix(BaseModel):
+    shrink: bool = Field(False, description="Also cut SKILL.md down where no case is harmed. Only if the user asks.")
+
+
+class Replacement(BaseModel):
+    path: str = Field(description="From the skill's folder.")
+    old: str = Field(description="Text that stands in the file exactly once. Empty to make a new file.")
+    new: str
+
+
+class Edit(BaseModel):
+    summary: str = Field(description="The commit's subject.")
+    edits: list[Replacement] = Field(min_length=1)
+    repairs_a_failure: bool = Field(
+        description="True if it should make a failing case pass. Otherwise it is kept as long as it harms no case."
+    )
+
+
+class Approve(BaseModel):
+    patch: int | None = Field(None, description="Its number. Default: the latest that waits.")
+    more_runs: int | None = Field(None, ge=1, description="For an inconclusive patch: compare in N more rounds first.")
+
+
+def add_evals(desk: Desk, arguments: Wish) -> str:
+    desk.require_change_wanted("write eval cases into your skill's folder")
+    budget, confirm = desk.allowance.budget, desk.allow_services
+    added = desk.spend(lambda: write_cases(desk.location, arguments.wish, desk.options, budget=budget, confirm=confirm))
+    for case in added.cases:
+        say(desk.console, plain(f"Added {case.id} ({case.file}): {case.with_skill or 'not tried'}"))
+        say(desk.console, *(plain(f"  warning: {warning}", "yellow") for warning in case.warnings))
+    if any(case.with_skill in ("FAIL", "ERROR") for case in added.cases) or (added.warnings and not added.cases):
+        desk.progress.status = "failed"
+    details = added.model_dump_json(exclude={"rules", "files"}, exclude_defaults=True)
+    return told(f"Wrote {plural(len(added.cases), 'case')} into the user's folder.", details)
+
+
+def fix(desk: Desk, arguments: Fix) -> str:
+    desk.require_change_wanted("repair the skill on a branch")
+    options, allowance, settings = desk.trial_options(), desk.allowance, FixSettings(shrink=arguments.shrink)
+    while True:
+        outcome = fix_skills([desk.location], options, allowance.step_limits, settings, parent=allowance.budget)
+        print_fix(desk.console, outcome)
+        if outcome.status == "interrupted":
+            raise Stopped
+        if outcome.status != "out_of_budget":
+            break
+        desk.ask_for_more(allowance.why_stopped())
+    desk.progress.status = outcome.status
+    details = outcome.skills[0].model_dump_json(exclude={"path", "spent", "repository"}, exclude_defaults=True)
+    return told(f"The repair ended as {outcome.status}. The user's own files are unchanged by it.", details)
+
+
+def edit(desk: Desk, arguments: Edit) -> str:
+    desk.require_change_wanted("try an edit on a branch")
+    allowance = desk.allowance
+    desk.spend(allowance.start_attempt)
+    draft = patches.draft(desk.location, desk.options)
+    try:
+        for change in arguments.edits:
+            if change.old or ((path := inside(draft, change.path)) and path.exists()):
+                edit_tool(draft).run(EditArguments(file_path=change.path, old_string=change.old, new_string=change.new))
+            else:
+                write_tool(draft).run(WriteArguments(file_path=change.path, content=change.new))
+        options = desk.trial_options(desk.suite_in(draft))
+        settings, why = FixSettings(shrink=not arguments.repairs_a_failure), arguments.summary
+        return _decided(
+            desk,
+            lambda: patches.try_patch(
+                desk.location, options, allowance.step_limits, settings, copy=draft, why=why, parent=allowance.budget
+            ),
+        )
+    finally:
+        remove_tree(draft.parent)
+
+
+def approve(desk: Desk, arguments: Approve) -> str:
+    repair = _open_repair(desk)
+    waiting = [attempt for attempt, _ in repair.journal.waiting if arguments.patch in (None, attempt.number)]
+    if not waiting:
+        raise ToolFailure("No such patch waits for approval. A rejected patch cannot be approved.")
+    attempt, allowance = waiting[-1], desk.allowance
+    if attempt.verdict == "inconclusive" and arguments.more_runs:
+        desk.require_change_wanted("test the waiting patch further")
+    else:
+        print_attempt(desk.console, attempt)
+        doubt = {"weakens_eval": "alters an existing check", "leak": "takes a fact from a case"}
+        question = f"Patch {attempt.number} {doubt.get(attempt.reason, 'is unproven')}. Approve it?"
+        desk.require(question, f"`{command(repair, 'approve', '--patch', str(attempt.number))}`")
+    options, number, more = desk.trial_options(), attempt.number, arguments.more_runs
+
+    def send_on() -> patches.TryOutcome:
+        limits, parent = allowance.step_limits, allowance.budget
+        return patches.approve(desk.location, options, limits, number=number, more_runs=more, parent=parent)
+
+    return _decided(desk, send_on)
+
+
+def _decided(desk: Desk, decide: Callable[[], patches.TryOutcome]) -> str:
+    while (outcome := decide()).reason == "out_of_budget":
+        desk.ask_for_more(desk.allowance.why_stopped())
+    whole = outcome.after and outcome.after.passed == outcome.after.total
+    if outcome.verdict != "accepted":
+        desk.progress.status = "blocked"
+    else:
+        desk.progress.status = "failed" if outcome.failing else "passed" if whole else "answered"
+    details = outcome.model_dump_json(exclude={"spent", "commit", "report"}, exclude_defaults=True)
+    return told(f"The verdict is {outcome.verdict} ({outcome.reason}). The user's own files are unchanged.", details)
+
+
+def undo(desk: Desk, _: Nothing) -> str:
+    desk.require_change_wanted("take the last patch off the branch")
+    attempt = operations.undo_last_patch(desk.location, desk.options)
+    say(desk.console, plain(f"Undid patch {attempt.number}: {attempt.summary}"))
+    desk.progress.status = "answered"
+    return told(f"Patch {attempt.number} is reverted on the branch.", attempt.diff)
+
+
+def apply(desk: Desk, _: Nothing) -> str:
+    repair = _open_repair(desk)
+    if not repair.has_commits:
+        raise ToolFailure("The repair has no accepted patch, so there is nothing to apply.")
+    say(desk.console, diff_text(operations.repair_status(desk.location, desk.options).diff))
+    desk.require(f"Apply {repair.branch} to your files?", f"`{command(repair, 'apply')}`")
+    done = operations.apply_repair(desk.location, desk.options)
+    if not done.applied:
+        desk.progress.status = "blocked"
+        say(desk.console, plain(f"Nothing was changed: your edits conflict in {', '.join(done.conflicts)}."))
+        return told("Nothing was changed, since the user's own edits conflict with the repair.", done)
+    say(desk.console, plain(f"Applied {done.branch} to your files: {', '.join(done.files) or 'they held it already'}."))
+    return told("Applied to the user's files, neither staged nor committed. The repair is closed.", done)
+
+
+def discard(desk: Desk, _: Nothing) -> str:
+    repair = _open_repair(desk)
+    desk.require(f"Discard the repair and delete {repair.branch or 'its record'}?", f"`{command(repair, 'discard')}`")
+    done = operations.discard_repair(desk.location, desk.options)
+    say(desk.console, plain(f"Discarded the repair{f' (was {done.commit[:12]})' if done.commit else ''}."))
+    desk.progress.status = "answered"
+    return told("The repair is discarded.", done)
+
+
+def _open_repair(desk: Desk) -> Repair:
+    if (repair := find_repair(desk.location, desk.options)) is None:
+        raise ToolFailure("No repair is open.")
+    return repair

@@ -1,0 +1,117 @@
+"""The chat's actions that change neither the skill nor its repair."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from upper.chat.desk import Desk
+from upper.chat.results import told
+from upper.engines.tools import ReadArguments, SearchArguments, read_tool, search_tool
+from upper.evaluate.suite_run import RunOptions, RunOutcome, run_suite
+from upper.models.tool_loop import Tool, ToolFailure
+from upper.repair.diagnose import diagnose_skill
+from upper.repair.operations import Where, repair_status, subject_on
+from upper.report import words
+from upper.report.blocks import say
+from upper.report.files import write_run_reports
+from upper.report.summary import print_diagnoses, print_runs
+from upper.report.text import diff_text, plain
+from upper.results.read import recent_runs
+from upper.results.state import remember_last, state_dir
+from upper.skill.lint import lint_skill
+from upper.system.text import clip, plural
+
+_RESULTS_SEARCHED = 5
+
+
+class Nothing(BaseModel):
+    pass
+
+
+class RunEvals(BaseModel):
+    cases: list[str] = Field([], description="Case ids or globs. Default: every case.")
+    baseline: bool = Field(False, description="Also run each case without the skill.")
+    on: Where | None = Field(None, description="Default: the branch while a repair is open, else the user's folder.")
+
+
+class OneCase(BaseModel):
+    case: str
+
+
+def read_file(desk: Desk, arguments: ReadArguments) -> str:
+    return _on_copy(desk, read_tool, arguments)
+
+
+def search(desk: Desk, arguments: SearchArguments) -> str:
+    return _on_copy(desk, search_tool, arguments)
+
+
+def _on_copy(desk: Desk, tool: Callable[[Path], Tool], arguments: BaseModel) -> str:
+    with desk.copy() as root:
+        return told("", tool(root).run(arguments))
+
+
+def lint(desk: Desk, _: Nothing) -> str:
+    with desk.copy() as root:
+        findings = lint_skill(root, home=desk.location.root)
+        suite = desk.suite_in(root)
+    lines = [f"{found.severity}: {found.file}:{found.line or 1}: {found.message}" for found in findings]
+    lines += [f"{problem.severity}: {problem}" for problem in (suite.problems if suite else [])]
+    say(desk.console, *map(plain, lines or ["No finding."]))
+    return told(f"{plural(len(lines), 'finding')}.", "\n".join(lines), root=desk.location.root)
+
+
+def run_evals(desk: Desk, arguments: RunEvals) -> str:
+    subject = subject_on(desk.location, arguments.on, desk.options)
+    options, budget = desk.trial_options(subject.suite), desk.allowance.budget
+    wanted = RunOptions(include=arguments.cases, baseline=arguments.baseline)
+
+    def run() -> str:
+        with budget.timed():
+            runs = run_suite(subject, options, run=wanted, budget=budget)
+        for finished in runs:
+            if finished.path:
+                write_run_reports(finished, [], finished.path.parent)
+        print_runs(desk.console, runs)
+        outcome = RunOutcome.of(runs)
+        remember_last(state_dir(subject.home, options.state_dir), "run", outcome.model_dump(mode="json"))
+        if not outcome.ok:
+            desk.progress.status = "failed"
+        elif outcome.passed and not arguments.cases:
+            desk.progress.status = "passed"
+        lines = [
+            clip(f"{t.case_id} ({t.engine}, {t.configuration}): {t.status} {'; '.join(words.failure_lines(t))}", 1000)
+            for finished in runs
+            for t in finished.trials
+        ]
+        return told(f"{outcome.passed} of {plural(outcome.total, 'case')} passed.", "\n".join(lines))
+
+    return desk.spend(run)
+
+
+def diagnose(desk: Desk, _: Nothing) -> str:
+    options, budget = desk.trial_options(), desk.allowance.budget
+    found = desk.spend(lambda: diagnose_skill(desk.location, options, budget=budget))
+    print_diagnoses(desk.console, found.causes)
+    if found.failures:
+        desk.progress.status = "failed"
+    return told(f"{plural(len(found.failures), 'case')} failed.", found, root=desk.location.root)
+
+
+def show_trial(desk: Desk, arguments: OneCase) -> str:
+    runs = recent_runs(state_dir(desk.location.root, desk.options.state_dir), _RESULTS_SEARCHED)
+    trial = next((trial for run in runs for trial in run.primary if trial.case_id == arguments.case), None)
+    if trial is None:
+        raise ToolFailure("No recent result holds that case. Check its id, or run it first.")
+    shown = {"status", "prompt", "response", "checks", "transcript", "skill_loaded", "error", "stderr"}
+    return told("The latest stored trial of that case.", trial.model_dump_json(include=shown, exclude_none=True))
+
+
+def show_diff(desk: Desk, _: Nothing) -> str:
+    found = repair_status(desk.location, desk.options)
+    nothing = "No repair is open." if found.state == "none" else "The repair changes nothing yet."
+    say(desk.console, diff_text(found.diff) if found.diff else plain(nothing))
+    waiting = [f"Patch {a.number} waits ({a.verdict}: {a.detail})\n{a.diff}" for a in found.waiting]
+    headline = "The user now sees what the repair would change in their folder." if found.diff else nothing
+    return told(headline, "\n".join([found.diff, *waiting]).strip())

@@ -1,0 +1,197 @@
+"""One conversation about one skill: a request goes in, and an Answer comes out."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from pydantic import BaseModel
+from rich.text import Text
+
+from upper.chat.actions import tools_for
+from upper.chat.compaction import ROOM, compact, size
+from upper.chat.consent import Declined, asks_for_a_change
+from upper.chat.conversation import Conversation, claim_chat_file, secrets_in, stored_chats
+from upper.chat.desk import BudgetRefused, Desk, Progress, Status
+from upper.chat.markdown import print_markdown, streaming
+from upper.chat.menu import follow_menu
+from upper.evaluate.budget import MeteredModel
+from upper.models.protocol import Message, Model, ModelError, OnText, Reply, Request
+from upper.models.tool_loop import run_tools
+from upper.repair.state import find_repair
+from upper.report.blocks import say
+from upper.report.text import plain
+from upper.results.repair import Spent
+from upper.results.state import open_state_dir
+from upper.suite.load import find_suite
+from upper.system.errors import UpperError
+from upper.system.events import activity, listening, warn
+from upper.system.prompts import render
+from upper.system.secrets import redact
+from upper.system.stop import Stopped
+
+MAX_STEPS = 30
+_LEAST_ROOM = 4_000
+
+
+class Answer(BaseModel):
+    status: Status
+    """Set by code from the last step that measured or decided, never by the model."""
+    reply: str
+    steps: list[str]
+    declined: list[Declined]
+    branch: str | None
+    spent: Spent
+    conversation: str
+
+
+class Chat:
+    def __init__(self, desk: Desk, model: Model, *, resume: bool = False) -> None:
+        self.desk, self.model = desk, _Paid(model, desk)
+        self.state = open_state_dir(desk.location.root, desk.options.state_dir)
+        self.conversation = Conversation()
+        self._file: Path | None = None
+        self._room = ROOM
+        if resume:
+            if not (stored := stored_chats(self.state)):
+                raise UpperError("there is no conversation about this skill to resume", self.state)
+            self._file = max(reversed(stored), key=lambda path: path.stat().st_mtime)
+            self.conversation = Conversation.read(self._file)
+
+    def answer(self, request: str) -> Answer:
+        """Ctrl-C ends the request and leaves the conversation fit to go on."""
+        desk = self.desk
+        self._begin(request)
+        reply = ""
+        try:
+            with listening(desk.allowance.count):
+                reply = self._reply()
+        except (KeyboardInterrupt, Stopped):
+            desk.progress.status = "interrupted"
+        except BudgetRefused:
+            desk.progress.status = "out_of_budget"
+        finally:
+            file = self._save()
+        declined, repair = desk.consent.declined, find_repair(desk.location, desk.options)
+        closing = [] if desk.consent.can_ask else [_unasked(refusal) for refusal in declined]
+        say(desk.console, *(Text.assemble("\n", plain(line, "yellow")) for line in closing))
+        return Answer(
+            status="declined" if declined and desk.progress.status == "answered" else desk.progress.status,
+            reply="\n\n".join(filter(None, [reply, *closing])),
+            steps=desk.progress.steps,
+            declined=declined,
+            branch=repair and repair.branch,
+            spent=desk.allowance.total.spent,
+            conversation=str(file),
+        )
+
+    def _begin(self, request: str) -> None:
+        request = request.encode(errors="replace").decode()
+        if (masked := redact(request, secrets_in(request))) != request:
+            warn("Your message held what looks like a credential. It is masked for the model and on disk.")
+        self.conversation.requests.append(masked)
+        self.conversation.messages.append(Message(role="user", content=masked))
+        self.desk.allowance.start_request()
+        self.desk.consent.declined = []
+        self.desk.progress = Progress(partial(asks_for_a_change, self.model, self.conversation.requests))
+
+    def _reply(self) -> str:
+        desk, messages = self.desk, self.conversation.messages
+        if self.model.small:
+            reply = follow_menu(desk, self.model, messages[-1].content)
+        else:
+            # The situation is told once for each request, so that the provider's cache holds between its steps.
+            situation = self._situation()
+            if run_tools(_Speaker(self, situation), "", messages, tools_for(desk), max_steps=MAX_STEPS) == "reply":
+                return messages[-1].content
+            desk.progress.status = "blocked"
+            reply = f"Stopped after {MAX_STEPS} steps. Ask again to go on."
+        print_markdown(desk.console, reply)
+        messages.append(Message(role="assistant", content=reply))
+        return reply
+
+    def _situation(self) -> str:
+        desk = self.desk
+        repair = find_repair(desk.location, desk.options)
+        return render(
+            "chat/system",
+            skill=desk.location.root.name,
+            has_suite=bool(desk.location.suite_file or find_suite(desk.location.root)),
+            branch=repair and repair.branch,
+            waiting=[attempt.number for attempt, _ in repair.journal.waiting] if repair else [],
+            can_ask=desk.consent.can_ask,
+            read_only=desk.read_only,
+        )
+
+    def speak(self, situation: str, request: Request) -> Reply:
+        """One call of the conversation itself: compacted if need be, stored, and shown as it arrives."""
+        conversation = self.conversation
+        while True:
+            if size(conversation.messages) > self._room:
+                compact(conversation, self.model, self._room)
+            self._save()
+            system = render("chat/summary", system=situation, summary=conversation.summary)
+            try:
+                return self.model.shown(replace(request, system=system, messages=tuple(conversation.messages)))
+            except ModelError as error:
+                if error.fault != "too_long":
+                    raise
+                room = min(self._room, size(conversation.messages)) // 2
+                if room < _LEAST_ROOM:
+                    raise
+                self._room = room
+
+    def _save(self) -> Path:
+        self._file = self._file or claim_chat_file(self.state)
+        self.conversation.save(self._file)
+        return self._file
+
+
+def _unasked(refusal: Declined) -> str:
+    return f"{refusal.question} With no terminal to ask on, the answer is no. To do it: {refusal.instead}."
+
+
+@dataclass(frozen=True)
+class _Paid:
+    """A Model that asks the user before it goes past the budget."""
+
+    model: Model
+    desk: Desk
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    @property
+    def small(self) -> bool:
+        return self.model.small
+
+    def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
+        def call() -> Reply:
+            with activity("Thinking") if self.desk.console.is_terminal else nullcontext():
+                return MeteredModel(self.model, self.desk.allowance.budget).complete(request, on_text)
+
+        return self.desk.spend(call)
+
+    def shown(self, request: Request) -> Reply:
+        def call() -> Reply:
+            with streaming(self.desk.console) as on_text:
+                return MeteredModel(self.model, self.desk.allowance.budget).complete(request, on_text)
+
+        return self.desk.spend(call)
+
+
+@dataclass(frozen=True)
+class _Speaker:
+    """The chat as the Model of a tool loop."""
+
+    chat: Chat
+    situation: str
+    small = False
+
+    @property
+    def name(self) -> str:
+        return self.chat.model.name
+
+    def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
+        return self.chat.speak(self.situation, request)
