@@ -40,10 +40,8 @@ def _by_path(path: str, reply: str) -> str | None:
     try:
         value: Any = json.JSONDecoder().raw_decode(reply.lstrip())[0]
         for step in steps:
-            if not isinstance(value, list if step[2] else dict):
-                return None
-            value = value[int(step[2]) if step[2] else step[1] or step[3] or step[4] or ""]
-    except (ValueError, LookupError, RecursionError):
+            value = None if isinstance(value, str) else value[int(step[2]) if step[2] else step[step.lastindex or 0]]
+    except (ValueError, LookupError, TypeError, RecursionError):
         return None
     if value is None or isinstance(value, str):
         return value

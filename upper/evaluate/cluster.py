@@ -50,8 +50,7 @@ def _submit(client: Any, runner: Runner, request: TrialRequest) -> Trial:
         future = client.submit(partial(_on_worker, key, runner, request), key=key, pure=False)
         while not _done(future):
             check_stop()
-        trial: Trial
-        trial, events = future.result()
+        outcome: tuple[Trial, list[Event]] = future.result()
     except Stopped:
         with suppress(Exception):
             client.cancel([key])
@@ -62,6 +61,7 @@ def _submit(client: Any, runner: Runner, request: TrialRequest) -> Trial:
             raise UpperError("--scheduler: the connection to the cluster was lost") from error
         message = f"the cluster could not run this trial; every worker needs this version of upper: {error!r}"
         return request.blank_trial("ERROR", message).model_copy(update={"fault": "crash"})
+    trial, events = outcome
     for event in events:
         emit(event)
     return trial

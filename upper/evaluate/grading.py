@@ -79,6 +79,7 @@ class Grading:
             _record_single(trial, verdicts)
         if broken := next((verdict for _, verdict in verdicts if verdict.fault), None):
             trial.status, trial.fault, trial.error = "ERROR", broken.fault, broken.error
+            trial.details["grading"]["error_reason"] = broken.error
 
     def _not_asked(self, judge: Judge) -> Verdict:
         """Rules are free, so their checks count even when `expect` has failed."""

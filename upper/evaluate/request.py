@@ -79,7 +79,8 @@ class TrialRequest:
         settings = {name: value for name, value in self.settings if name != "engine"}
         skipped = bool(self.case.needs_service) and not self.allow_services
         judged = any(isinstance(judge, AgentJudge) for judge in self.case.judges)
-        graders = [*self.graders.values()] or (judged and [self.choice.judge_model, self.choice.fixer])
+        named = [self.choice.judge_model, self.choice.fixer] if judged else []
+        graders = [*self.graders.values()] or named
         mode = (self.configuration, self.sandbox, skipped, self.whole_suite is not None, self.workspace)
         parts = (self.skill_name, self.files, self.needed, case, self.engine, settings, graders, mode)
         return hashlib.sha256(repr(_plain(parts)).encode(errors="replace")).hexdigest()[:20]
@@ -197,6 +198,8 @@ def _graders(case: Case, choice: GraderChoice, chosen: dict[JudgeKey, Grader]) -
 
 def _plain(value: object) -> object:
     """A form whose repr depends on nothing but the content."""
+    if not value or isinstance(value, str | int):
+        return value
     if isinstance(value, Snapshot):
         return value.digest
     if isinstance(value, bytes):

@@ -10,6 +10,7 @@ from upper.evaluate.masking import masked
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.request import TrialRequest, WholeSuite
 from upper.evaluate.stubs import STUBS
+from upper.evaluate.trial import only_triggers
 from upper.evaluate.variables import trial_variables, with_model_key
 from upper.models.credentials import variable
 from upper.results.foreign import checks_of
@@ -33,6 +34,8 @@ def check_skill_up(suite: Suite, options: TrialOptions) -> None:
         raise UpperError(f"--runner skill-up needs `{PROGRAM}` on PATH")
     if suite.format != "skill-up":
         raise UpperError("--runner skill-up needs an eval.yaml; `upper import` converts this suite", suite.file)
+    if suite.file.startswith("../"):
+        raise UpperError("--runner skill-up needs the suite inside the skill's folder", suite.file)
     for flag, given in (("--judge-model", options.judge_model), ("--sandbox", options.sandbox)):
         if given:
             raise UpperError(f"skill-up has no {flag}, so it cannot go with --runner skill-up")
@@ -43,8 +46,12 @@ def check_skill_up(suite: Suite, options: TrialOptions) -> None:
 def run_with_skill_up(options: TrialOptions, request: TrialRequest) -> Trial:
     assert request.whole_suite
     case = request.case
-    if case.file.endswith(".json") or any(name.startswith(f"{STUBS}/") for name in case.context.files):
-        return request.blank_trial("SKIP", "skill-up cannot run trigger sets or stub commands")
+    if (
+        case.file.endswith(".json")
+        or only_triggers(case)
+        or any(name.startswith(f"{STUBS}/") for name in case.context.files)
+    ):
+        return request.blank_trial("SKIP", "skill-up cannot run trigger cases or stub commands")
     with scratch_dir() as scratch:
         root, output = _copy_skill(request.whole_suite, scratch), scratch / "results"
         env = with_model_key(trial_variables(request, root), request.engine.provider)

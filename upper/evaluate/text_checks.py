@@ -75,7 +75,7 @@ class Text:
         return check(text, False, f"They differ:\n{clip(diff, 2000)}", wanted)
 
     def _shown(self, needle: str) -> str:
-        return f"/{redact(needle)}/" if self.by_pattern else quoted(redact(needle))
+        return f"/{needle}/" if self.by_pattern else quoted(needle)
 
     def _find(self, needle: str) -> tuple[int, int] | None:
         if self.by_pattern:

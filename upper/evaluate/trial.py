@@ -17,7 +17,7 @@ from upper.evaluate.simulator import SimulatedUser
 from upper.evaluate.workspace import Workspace, workspace_for
 from upper.results.trial import Trial
 from upper.skill.snapshot import Snapshot
-from upper.suite.model import AgentJudge, Case, Expect
+from upper.suite.model import AgentJudge, Case
 from upper.system.errors import UpperError
 from upper.system.secrets import remember_secret
 
@@ -34,7 +34,7 @@ def skip_reason(request: TrialRequest) -> str | None:
 
 
 def only_triggers(case: Case) -> bool:
-    return case.should_trigger is not None and not case.judges and not case.turns and case.expect == Expect()
+    return case.should_trigger is not None and not case.has_checks and not case.turns
 
 
 def run_trial(request: TrialRequest) -> Trial:

@@ -1,7 +1,6 @@
 """The environment variables that a trial's processes get."""
 
 import os
-import site
 from pathlib import Path
 
 from upper.evaluate.request import TrialRequest
@@ -17,10 +16,6 @@ _ANOTHER_REPOSITORY = (
     "GIT_COMMON_DIR",
     "GIT_OBJECT_DIRECTORY",
 )
-_POINT_AT_LOGINS = (
-    "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "GH_CONFIG_DIR", "KUBECONFIG",
-    "DOCKER_CONFIG", "CLOUDSDK_CONFIG", "AZURE_CONFIG_DIR", "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "NETRC",
-)  # fmt: skip
 
 
 def inherited_variables() -> dict[str, str]:
@@ -43,10 +38,3 @@ def with_model_key(env: dict[str, str], provider: str | None) -> dict[str, str]:
     """For a custom engine, which reads its model's key from the environment itself."""
     names = [variable(name, "API_KEY") for name in ([provider] if provider else ["anthropic", "openai"])]
     return {**{name: os.environ[name] for name in names if name in os.environ}, **env}
-
-
-def with_home(env: dict[str, str], home: Path) -> dict[str, str]:
-    home.mkdir(parents=True, exist_ok=True)
-    kept = {name: value for name, value in env.items() if name not in _POINT_AT_LOGINS}
-    # Packages from `pip install --user` are no credential, and scripts need them.
-    return {"PYTHONUSERBASE": site.getuserbase(), **kept, "HOME": str(home)}

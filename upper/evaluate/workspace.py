@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from upper.engines.home import with_home
 from upper.engines.protocol import InstalledSkill, Job
 from upper.engines.registry import skills_dir
 from upper.evaluate.engine_choice import is_agent_cli
@@ -15,7 +16,7 @@ from upper.evaluate.install import Installation, destination, selected, skill_na
 from upper.evaluate.request import TrialRequest
 from upper.evaluate.requirements import with_requirements
 from upper.evaluate.stubs import with_stubs
-from upper.evaluate.variables import trial_variables, with_home, with_model_key
+from upper.evaluate.variables import trial_variables, with_model_key
 from upper.skill.snapshot import Snapshot
 from upper.suite.model import EngineConfig, GitContext
 from upper.system.events import Notice, emit

@@ -2,13 +2,14 @@
 
 import errno
 import hashlib
-import json
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import to_json
 
 from upper.results.layout import RESULT, TRIALS, case_folders, next_iteration, output_path
 from upper.results.run import Run
@@ -167,4 +168,5 @@ def _time(moment: datetime | None) -> str:
 
 
 def _json(value: Any, indent: int | None = 2) -> bytes:
-    return (json.dumps(value, ensure_ascii=False, indent=indent) + "\n").encode(errors="replace")
+    """The standard library indents in pure Python, which thousands of cases would feel."""
+    return to_json(value, indent=indent, inf_nan_mode="null") + b"\n"
