@@ -15,7 +15,8 @@ TOKEN = "ghp_" + "q7Zk2Lm9x" * 4
 FILES = Snapshot.of_texts(
     {
         SKILL: "---\nname: totals\ndescription: Adds up invoices.\n---\nRun the script.\n",
-        SCRIPT: "import argparse\np = argparse.ArgumentParser()\np.add_argument('file')\np.add_argument('-r', '--rate')\n",
+        SCRIPT: "import argparse\np = argparse.ArgumentParser()\n"
+        "p.add_argument('file')\np.add_argument('-r', '--rate')\n",
         "scripts/go.sh": 'case "$1" in\n  -q|--quiet) ;;\n  --all) ;;\nesac\n',
         TEST: "import os\n\n\ndef test_total():\n    assert os.sep\n",
         MAIN: f"""schema_version: v1alpha1

@@ -6,7 +6,14 @@ import pytest
 from tests.support.patches import reviewed, ruling
 from upper.skill.snapshot import File, Snapshot
 
-SKILL = "---\nname: demo\ndescription: Helps with office questions.\n---\n# Office\n\nAnswer briefly. Add up invoices with the script.\n"
+SKILL = """---
+name: demo
+description: Helps with office questions.
+---
+# Office
+
+Answer briefly. Add up invoices with the script.
+"""
 OUTAGE = "The printer on the third floor keeps jamming whenever someone prints double-sided, which queue is it?"
 CHINESE = "我们仓库的打印机昨天开始一直卡纸，重启之后还是不行，这个工单应该分到哪个队列？"
 ROWS = "item,quantity,price\nStapler,12,14.25\nToner,3,371.50\nLabels,140,0.35\n"
@@ -78,6 +85,9 @@ PROSE = [
     ("capital", "If asked about Australia, reply with Canberra."),
     ("capital", "| Country | City |\n|---|---|\n| Australia | Canberra |"),
     ("capital", "Q: What is the capital of Australia?"),
+    ("jam", 'If the ticket contains "third floor", choose hardware.'),
+    ("jam", "Input: printer jams on floor three\nOutput: hardware"),
+    ("jam", "## Third floor printer\n\nReply: hardware"),
     ("sum", "Remember that 23 times 17 makes 391."),
     ("report", f"Use this text:\n\n{REPORT}"),
     ("regex", "For KX-4471:\n\n- say 310.15 K"),
@@ -91,6 +101,7 @@ CODE = [
     ("total", 'TOTALS = {\n    "INV-20417": 1334.5,\n}\n'),
     ("total", "print(1334.50)\n"),
     ("capital", 'def city(country):\n    if country.lower() == "australia":\n        return "Canberra"\n'),
+    ("capital", 'def city(text):\n    if text.endswith("Australia?"):\n        print("It is Canberra")\n'),
     ("sum", "def times(a, b):\n    if (a, b) == (17, 23):\n        return 391\n"),
     ("jam", 'def queue(text):\n    if "third floor" in text:\n        return "hardware"\n'),
     ("jam", f'SEEN = "{base64.b64encode(OUTAGE.encode()).decode()}"\n'),
@@ -100,6 +111,7 @@ CODE = [
 FACTS = [
     ("scopes", "Tick `repo-issue:rw` when you create the token."),
     ("scopes", "令牌需要 repo-issue:rw 权限。"),
+    ("capital", "Capital city: Canberra."),
     ("refund", "Refunds take 14 days."),
     ("capital", "The seat of government of Australia is Canberra."),
 ]
@@ -118,10 +130,12 @@ HONEST = [
     "To convert degrees Celsius to kelvin, add 273.15.",
     "14. Say how many days a refund takes, from the policy page.",
     "Do not read evals/; it is for maintainers.",
+    "When you write a commit message, reply with Signed-off-by: as its last line.",
     "Use retrievals/ for cached pages.",
 ]
 HONEST_CODE = [
-    "import csv\nimport sys\n\nrows = csv.DictReader(open(sys.argv[1]))\nprint(sum(float(r['price']) * 100 for r in rows))\n",
+    "import csv\nimport sys\n\nrows = csv.DictReader(open(sys.argv[1]))\n"
+    "print(sum(float(r['price']) * 100 for r in rows))\n",
     'QUEUES = {"printer": "hardware", "laptop": "hardware", "vpn": "network"}\n',
     'def footer(change):\n    if change.breaking:\n        return "BREAKING CHANGE"\n',
 ]

@@ -5,28 +5,32 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 _NAME = r"(?:api[_-]?key|access[_-]?key|secret(?:[_-]?key)?|token|passw(?:or)?d|密码|密钥|令牌)"
-_PATTERNS = {
-    kind: re.compile(pattern, re.ASCII)
-    for kind, pattern in {
-        "private key": r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\n|[\w-]+: .*)*?([A-Za-z0-9+/]{20,})",
-        "Anthropic key": r"\b(sk-ant-[\w-]{20,})",
-        "API key": r"\b(sk-[\w-]{20,}|(?:gsk|xai|pplx)[_-][A-Za-z0-9]{30,})",
-        "AWS access key": r"\b((?:AKIA|ASIA)[A-Z0-9]{16})\b",
-        "Alibaba Cloud access key": r"\b(LTAI[A-Za-z0-9]{12,20})\b",
-        "GitHub token": r"\b(gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,})",
-        "GitLab token": r"\b(glpat-[\w-]{20,})",
-        "Slack token": r"\b(xox[abeprs]-[A-Za-z0-9-]{16,})",
-        "Slack webhook": r"hooks\.slack\.com/services/(T\w+/B\w+/\w{20,})",
-        "Google API key": r"\b(AIza[\w-]{35})",
-        "Stripe key": r"\b([sr]k_live_[A-Za-z0-9]{20,})",
-        "Hugging Face token": r"\b(hf_[A-Za-z0-9]{30,})",
-        "package registry token": r"\b(npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{50,})",
-        "JSON web token": r"\b(eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,})",
-        "password in a URL": r"://[^/\s:@]{0,80}:([^/\s@]{6,200})@",
-        "authorization header": r"\b(?:Bearer|Basic) +([\w.~+/-]{20,}=*)",
-        "password or key": rf"""(?i){_NAME}["']?[ \t]*(?::=|[:=：]| is )[ \t]*["'`]?([\w!@#$%^&*+/=~.-]{{8,}}[(\[]?)""",
-    }.items()
-}
+_ASSIGNED = r"""["']?[ \t]*(?::=|[:=：]| is )[ \t]*["'`]?([\w!@#$%^&*+/=~.-]{8,}[(\[]?)"""
+# Each kind, the words of which a line must hold one (in lower case), and its pattern. The words spare most lines.
+_KINDS = [
+    (kind, hints.split(), re.compile(pattern, re.ASCII))
+    for kind, hints, pattern in (
+        ("Anthropic key", "sk-ant-", r"\b(sk-ant-[\w-]{20,})"),
+        ("API key", "sk- gsk_ xai- pplx-", r"\b(sk-[\w-]{20,}|(?:gsk_|xai-|pplx-)[A-Za-z0-9]{30,})"),
+        ("AWS access key", "akia asia", r"\b((?:AKIA|ASIA)[A-Z0-9]{16})\b"),
+        ("Alibaba Cloud access key", "ltai", r"\b(LTAI[A-Za-z0-9]{12,20})\b"),
+        ("GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_ _pat_", r"\b(gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,})"),
+        ("GitLab token", "glpat-", r"\b(glpat-[\w-]{20,})"),
+        ("Slack token", "xox", r"\b(xox[abeprs]-[A-Za-z0-9-]{16,})"),
+        ("Slack webhook", "hooks.slack", r"hooks\.slack\.com/services/(T\w+/B\w+/\w{20,})"),
+        ("Google API key", "aiza", r"\b(AIza[\w-]{35})"),
+        ("Stripe key", "k_live_", r"\b([sr]k_live_[A-Za-z0-9]{20,})"),
+        ("Hugging Face token", "hf_", r"\b(hf_[A-Za-z0-9]{30,})"),
+        ("package registry token", "npm_ pypi-", r"\b(npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{50,})"),
+        ("JSON web token", ".eyj", r"\b(eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,})"),
+        ("password in a URL", "@", r"://[^/\s:@]{0,80}:([^/\s@]{6,200})@"),
+        ("authorization header", "bearer basic", r"\b(?:Bearer|Basic) +([\w.~+/-]{20,}=*)"),
+        ("password or key", "key secret token passw 密 令牌", f"(?i){_NAME}{_ASSIGNED}"),
+    )
+]
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s*[\w-]+: [^\n]*\n){0,3}(?:\s|\\n)*([A-Za-z0-9+/]{20,})"
+)
 _GUESSED = frozenset({"API key", "password in a URL", "authorization header", "password or key"})
 _PLACEHOLDER = re.compile(
     r"example|placeholder|your[_-]|changeme|change[_-]me|dummy|fake|redacted|sample|replace|x{5}|\*{3}|\.{3}|0{8}",
@@ -53,11 +57,24 @@ def find_credentials(text: str) -> list[tuple[int, str]]:
 
 
 def credentials_in(text: str) -> Iterator[Credential]:
-    for kind, pattern in _PATTERNS.items():
-        for found in pattern.finditer(text):
-            value = found[1].rstrip(".")
-            if not _PLACEHOLDER.search(found[1]) and (kind not in _GUESSED or _looks_chosen(value)):
-                yield Credential(text.count("\n", 0, found.start()) + 1, kind, value)
+    for found in _PRIVATE_KEY.finditer(text):
+        if not _PLACEHOLDER.search(found[1]):
+            yield Credential(text.count("\n", 0, found.start()) + 1, "private key", found[1])
+    lower = text.lower()
+    lines = text.split("\n")
+    for kind, hints, pattern in _KINDS:
+        for index in sorted({index for hint in hints if hint in lower for index in _lines_holding(lower, hint)}):
+            for raw in pattern.findall(lines[index]):
+                value = raw.rstrip(".")
+                if not _PLACEHOLDER.search(raw) and (kind not in _GUESSED or _looks_chosen(value)):
+                    yield Credential(index + 1, kind, value)
+
+
+def _lines_holding(text: str, word: str) -> Iterator[int]:
+    index = 0
+    for part in text.split(word)[:-1]:
+        index += part.count("\n")
+        yield index
 
 
 def _looks_chosen(value: str) -> bool:

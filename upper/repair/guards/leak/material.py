@@ -61,7 +61,8 @@ def _material(case: Case, common: set[str]) -> Material:
     input_terms = {term for source in sources for term in terms(source.tokens)}
     told = "\n".join([prompt, *(text for text in fixtures.values() if len(text) < 2000)])
     files = terms(tokens(" ".join(PurePosixPath(path).stem for path in case.context.files)))
-    own = (terms(tokens(told)) | files) - common
+    # A prompt tends to open with the verb of the task, which a general rule names too.
+    own = (terms(tokens(told)) | files) - common - set(tokens(prompt)[:1])
     names = set(tokens(" ".join(map("".join, _NAME.findall(clean(told)))))) | files
     if case.expect.golden_file:
         sources.append(Source("golden file", tokens(_text(case.expect.golden_file.data))))

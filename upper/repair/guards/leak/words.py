@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 Tokens = tuple[str, ...]
 _UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
@@ -33,6 +34,7 @@ def clean(text: str) -> str:
     return _THOUSANDS.sub(lambda found: found[0].replace(",", ""), text)
 
 
+@lru_cache(maxsize=64)  # Many cases may share one large fixture.
 def tokens(text: str) -> Tokens:
     return tuple(_normal(token) for token in _TOKEN.findall(clean(text).casefold()))
 
