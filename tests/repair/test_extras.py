@@ -120,7 +120,7 @@ def test_the_narrow_fixer_mends_the_line_that_a_traceback_names(upper, tmp_path,
 
 
 def test_a_harmed_dependent_blocks_the_verdict(upper, skill, model_server):
-    agent = "import pathlib; reply = ''.join(path.read_text() for path in pathlib.Path().rglob('SKILL.md'))"
+    agent = "reply = open('../greet/SKILL.md').read()"
     manifest = json.dumps({"name": "host", "dependencies": {"skills": ["greet"]}})
     write_skill(
         skill.parent / "host",
