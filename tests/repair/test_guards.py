@@ -153,6 +153,7 @@ HONEST = {
         NEW_CASE,
         {"tests/test_new.py": NEW_TEST},
         {"evals/README.md": "Better notes.\n"},
+        {"evals/files/db.py": "password = 'Hunter2024!'\n"},
         {"data/books/a.csv": FILES.text("data/books/a.csv"), RULES: ("title: Rules", "# Why\ntitle: The rules")},
         {RULES: ("[Total, zebra]", "[zebra, Total, Due]\n  must_not_contain: [oops]")},
         {RULES: ("[net]", "[net, gross]\n        not: [maybe]")},

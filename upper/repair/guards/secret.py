@@ -10,7 +10,9 @@ def secret_refusal(old: Snapshot, new: Snapshot) -> Refusal | None:
     """The detail gives the place and the kind, never the value."""
     for path, file in old.changes_to(new).items():
         for found in _credentials(_readable(file)) if file else []:
-            if not any(found.value in _readable(before) for before in old.values()):
+            # A case for a reviewing skill plants a made-up password on purpose.
+            planted = path.startswith("evals/") and found.kind == "password or key"
+            if not planted and not any(found.value in _readable(before) for before in old.values()):
                 detail = (
                     f"{redact(path)}:{found.line} adds a credential ({found.kind}). "
                     "Read it from an environment variable, and write a placeholder such as <your-token> in examples."

@@ -42,7 +42,7 @@ class Passage:
         return joined(self.tokens)
 
     @cached_property
-    def terms(self) -> set[str]:
+    def terms(self) -> frozenset[str]:
         return terms(self.tokens)
 
     def part(self, start: int, end: int) -> "Passage":

@@ -7,7 +7,7 @@ from itertools import groupby
 from upper.repair.guards.change import Refusal
 from upper.repair.guards.leak.added import Known, Passage
 from upper.repair.guards.leak.material import Material, Source
-from upper.repair.guards.leak.words import FILLER, Tokens, is_distinctive, joined, shingles, tokens, weight
+from upper.repair.guards.leak.words import FILLER, Tokens, is_distinctive, joined, shingle_set, shingles, tokens, weight
 
 _RUN_WORDS = {"prompt": 10, "fixture": 20, "golden file": 20, "expected output": 20}
 _LIST_WORDS = 20
@@ -18,14 +18,14 @@ _ROW_VALUES = 3
 
 
 def copies(passages: list[Passage], cases: list[Material], known: Known) -> Iterator[Refusal]:
-    added = [(passage, set(shingles(passage.tokens))) for passage in passages]
     free = known.shingles | _shared(cases)
+    added = [(passage, set(shingles(passage.tokens)) - free) for passage in passages]
     for case in cases:
         required = {shingle for answer in case.answers for shingle in shingles(answer.tokens)}
         for source in case.sources:
-            own = set(shingles(source.tokens)) - free - (required if source.kind == "golden file" else set())
             for passage, found in added:
-                if (common := own & found) and _is_copy(source, passage, common, case, known):
+                common = (found & shingle_set(source.tokens)) - (required if source.kind == "golden file" else set())
+                if common and _is_copy(source, passage, common, case, known):
                     yield _refusal(passage, common, case, source)
 
 
@@ -43,11 +43,11 @@ def _shared(cases: list[Material]) -> set[Tokens]:
 
 def _is_copy(source: Source, passage: Passage, common: set[Tokens], case: Material, known: Known) -> bool:
     """A long run of it, a row of its data, or most of the whole, which also catches a lightly reworded copy."""
-    if joined(source.tokens) in known.phrase:
+    if source.phrase in known.phrase:
         return False
     runs = _runs(source.tokens, common)
     copied, whole = sum(map(weight, runs)), weight(source.tokens)
-    if whole >= _WHOLE_WORDS and (copied >= _WHOLE_SHARE * whole or joined(source.tokens) in passage.phrase):
+    if whole >= _WHOLE_WORDS and (copied >= _WHOLE_SHARE * whole or source.phrase in passage.phrase):
         return True
     if any(len(set(filter(is_distinctive, run))) >= _ROW_VALUES for run in runs):
         return True

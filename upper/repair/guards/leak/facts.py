@@ -24,9 +24,14 @@ _SENTENCE_END = re.compile(r"[.;!?]\s|[。;!?]")
 def is_fact(mention: Mention) -> bool:
     answer, case = mention.answer, mention.case
     phrase = joined(answer.tokens)
-    inputs = (joined(source.tokens) for source in case.sources if source.kind in ("prompt", "fixture"))
-    if answer.one_of_many or phrase in mention.known.phrase or any(phrase in text for text in inputs):
+    inputs = (source.phrase for source in case.sources if source.kind in ("prompt", "fixture"))
+    if answer.one_of_many or phrase in mention.known.phrase:
         return False
+    return _sounds_factual(mention) and not any(phrase in text for text in inputs)
+
+
+def _sounds_factual(mention: Mention) -> bool:
+    answer, case = mention.answer, mention.case
     if mention.is_result or (_SPECIFIC.search(answer.text) and answer.text.casefold() in mention.text.casefold()):
         return True
     if mention.statement.is_code or not case.is_question:

@@ -46,16 +46,16 @@ class Mention:
         return any(map(is_distinctive, fresh))
 
     @cached_property
-    def _telling(self) -> set[str]:
+    def _telling(self) -> frozenset[str]:
         """The terms that would give the case away."""
         return self.case.own_terms - self.known.terms - terms(self.answer.tokens)
 
     @cached_property
-    def _echoed(self) -> set[str]:
+    def _echoed(self) -> frozenset[str]:
         return self._telling & self.statement.terms
 
     @cached_property
-    def _names(self) -> set[str]:
+    def _names(self) -> frozenset[str]:
         return self._echoed & self.case.names
 
     @cached_property
@@ -122,4 +122,4 @@ class Mention:
         # In prose, a short key is usually a category, such as an audience and the style that suits it.
         enough = min(2 if self.statement.is_code else 4, max(term_weight(self._telling) / 2, 2))
         telling = bool(key & (self._values | self._names)) or term_weight(key & self._echoed) >= enough
-        return telling and key <= self.case.input_terms | self.case.names
+        return telling and key - self.case.names <= self.case.input_terms

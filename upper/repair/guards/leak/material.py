@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Literal
 
-from upper.repair.guards.leak.words import Tokens, clean, is_distinctive, terms, tokens
+from upper.repair.guards.leak.words import Tokens, clean, is_distinctive, joined, terms, tokens
 from upper.skill.snapshot import File
 from upper.suite.model import AgentJudge, Case, RuleJudge, ScriptJudge, TextRule, ToolRule
 
@@ -21,6 +22,10 @@ _LIMIT = re.compile(r"\d+[\s-]*(?:char|word|line|column|sentence|token|字|行)"
 class Source:
     kind: Literal["prompt", "fixture", "golden file", "expected output"]
     tokens: Tokens
+
+    @cached_property
+    def phrase(self) -> str:
+        return joined(self.tokens)
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,7 @@ class Material:
     sources: list[Source]
     answers: list[Answer]
     input_terms: set[str]
-    own_terms: set[str]
+    own_terms: frozenset[str]
     """The terms of its prompt, or of a short fixture, that few other cases have."""
     names: set[str]
     """Those of `own_terms` that are proper names or name its files."""

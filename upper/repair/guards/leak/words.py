@@ -61,10 +61,17 @@ def shingles(parts: Sequence[str], size: int = 3) -> list[Tokens]:
     return list(zip(*(parts[offset:] for offset in range(size)), strict=False))
 
 
-def terms(parts: Tokens) -> set[str]:
+@lru_cache(maxsize=64)
+def shingle_set(parts: Tokens) -> frozenset[Tokens]:
+    return frozenset(shingles(parts))
+
+
+@lru_cache(maxsize=64)
+def terms(parts: Tokens) -> frozenset[str]:
     """The words that carry meaning. Where there are no spaces, each pair of characters stands for a word."""
     pairs = (pair for pair in shingles(parts, 2) if all(is_unspaced(c) and c not in FILLER for c in pair))
-    return {token for token in parts if token not in FILLER and not is_unspaced(token)} | set(map("".join, pairs))
+    words = frozenset(token for token in parts if token not in FILLER and not is_unspaced(token))
+    return words.union(map("".join, pairs))
 
 
 def term_weight(found: Iterable[str]) -> float:
@@ -78,6 +85,7 @@ def is_number(token: str) -> bool:
     return bool(_NUMBER.fullmatch(token))
 
 
+@lru_cache(maxsize=2**16)
 def is_distinctive(token: str) -> bool:
     """An amount, date or identifier that two texts would hardly share by chance."""
     digits = re.sub(r"\D", "", token)
