@@ -19,7 +19,9 @@ _LINK = re.compile(
     r"""|\n {0,3}\[[^\]^\n]+\]: +(\S+) *(?:"[^\n]*)?(?=\n|\Z)"""
 )
 _ROOT_VARIABLE = r"\{baseDir\}/|\$\{?(?:CLAUDE_)?SKILL_(?:DIR|ROOT)\}?/"
-_MENTION = re.compile(r"(?:references?|scripts|assets|templates)/[\w./-]*\w\.[A-Za-z]\w{0,5}(?![\w/*{<-])", re.ASCII)
+_MENTION = re.compile(
+    r"(?:references?|scripts|assets|templates)/[\w./-]{0,150}\w\.[A-Za-z]\w{0,5}(?![\w/*{<-])", re.ASCII
+)
 _FROM_ROOT = re.compile(rf"(?:(?<![\w/.~}}>-])(?:\./)?|{_ROOT_VARIABLE})\Z", re.ASCII)
 _PLACEHOLDER = re.compile(r"[{}<>*$|\[\]…]|\.\.\.|path/to|xxx|YYYY|NNN|^www\.|^[\w-]+\.(?:com|org|io|net)(?:/|$)")
 _ILLUSTRATION = re.compile(
