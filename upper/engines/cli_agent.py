@@ -67,9 +67,9 @@ class CliAgent(ABC):
         try:
             stream = self.new_stream()
             done = self._run("\n\n".join(messages), stream, timeout)
-        except (UpperError, OSError) as error:
-            fault: Fault = "missing" if isinstance(error, FileNotFoundError) else "crash"
-            return masked(Answer(transcript=asked, exit_code=1, fault=fault, error=f"{self.program}: {error}"))
+        except (UpperError, OSError) as problem:
+            fault: Fault = "missing" if isinstance(problem, FileNotFoundError) else "crash"
+            return masked(Answer(transcript=asked, exit_code=1, fault=fault, error=f"{self.program}: {problem}"))
         self.session_id = stream.session_id or self.session_id
         self._find_failure(stream, done, timeout)
         hint = f". {self.login_hint}" if stream.fault == "auth" else ""

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -16,7 +17,9 @@ from upper.system.sandbox import confine
 def trial_environment(job: Job) -> dict[str, str]:
     # OpenCode believes $PWD over its real working folder.
     env = {**job.env, "PWD": str(job.workspace)}
-    return with_home(env, job.scratch / "home") if job.temporary_home else env
+    # The sandbox has a temporary folder of its own, and Qwen Code does not start without a home.
+    hidden = job.sandbox and Path(env.get("HOME", "")).is_relative_to(tempfile.gettempdir())
+    return with_home(env, job.scratch / "home") if job.temporary_home or hidden else env
 
 
 def warn_of_parent_folders(job: Job, names: Iterable[str]) -> None:
