@@ -1,9 +1,11 @@
 """`upper doctor`."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
-from upper.cli.flags import AsJson, Fixer, SkillPath
+from typer import Option
+
+from upper.cli.flags import AsJson, Fixer, SkillPath, StateDir
 from upper.cli.output import FAILED, OK, print_json
 
 if TYPE_CHECKING:
@@ -12,14 +14,21 @@ if TYPE_CHECKING:
 _STYLES = {"ok": "green", "optional": "yellow", "missing": "red"}
 
 
-def doctor(skill: SkillPath = None, fixer: Fixer = None, as_json: AsJson = False) -> int:
+def doctor(
+    skill: SkillPath = None,
+    fixer: Fixer = None,
+    engine: Annotated[str | None, Option(help="The agent that trials will use. Default: the suite's.")] = None,
+    state_dir: StateDir = None,
+    as_json: AsJson = False,
+) -> int:
     """Say what is present, what is missing, and the command that mends it.
 
-    No model is called. Exits 1 if something that `fix` needs is missing.
+    In a sandbox, it names the permission to ask for. No model is called. Exits 1 if something that `fix` needs is missing.
     """
     from upper.cli.doctor_checks import examine
+    from upper.cli.preflight import preflight
 
-    findings = examine(skill, fixer)
+    findings = [*examine(skill, fixer), *preflight(skill, state_dir, engine)]
     ready = all(finding.status != "missing" for finding in findings)
     if as_json:
         print_json({"ok": ready, "checks": [asdict(finding) for finding in findings]})
