@@ -78,12 +78,13 @@ class SkillFix:
         if work.evidence.find_failures(repair.tip.plan):
             write_iteration(work)
         standings = work.evidence.standings(repair.tip.plan)
-        if any(standing.failure for standing in standings):
+        settings = work.settings
+        if settings.shrink or settings.cover or any(s.failure or s.error for s in standings):
             warn_if_too_tight(work, self.parallelism)
-            if work.settings.push or work.settings.pull_request:
+            if settings.push or settings.pull_request:
                 adopt_pushed_branch(work)
         self.loop.resume()
-        covering = work.settings.cover and not all(standing.error for standing in standings)
+        covering = settings.cover and not all(standing.error for standing in standings)
         if covering:
             generated_cases.add_covering_cases(work, self.model())
         self.loop.run()

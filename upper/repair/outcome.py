@@ -50,7 +50,7 @@ def write_outcome(
         blockers=list(blockers),
         cases=cases,
         attempts=repair.journal.attempts,
-        notes=[*notes, *_notes(cases, after)],
+        notes=[*notes, *_notes(repair, cases, after)],
         next_commands=_next_commands(repair, status),
         spent=repair.journal.spent,
         fixer=repair.options.fixer,
@@ -137,9 +137,14 @@ def _case_outcome(repair: Repair, old: Standing | None, new: Standing) -> CaseOu
     )
 
 
-def _notes(cases: Sequence[CaseOutcome], after: Sequence[Standing]) -> list[str]:
+def _notes(repair: Repair, cases: Sequence[CaseOutcome], after: Sequence[Standing]) -> list[str]:
     notes = []
-    if any(case.state == "fixed" for case in cases) and not any(case.held_out for case in cases):
+    # Of a branch taken over from another clone, nothing says what its fixer saw.
+    if (
+        repair.journal.patches
+        and any(case.state == "fixed" for case in cases)
+        and not any(case.held_out for case in cases)
+    ):
         notes.append("No failing case could be kept from the patch's author, so there is no held-out evidence.")
     if gone := [s.key for s in after if s.passed and s.earlier and not s.earlier.passed]:
         notes.append(f"Failed in the earlier result, and passed every run here with no patch: {', '.join(gone)}.")

@@ -85,7 +85,8 @@ def try_patch(
         except OutOfScope as error:
             return refuse(work, summary, "out_of_scope", error.message)
         purpose = "shrink" if settings.shrink else "repair"
-        result = submit(work, repair.without_ignored(files), summary=summary, evidence=why or "", purpose=purpose)
+        about = {"summary": summary, "evidence": why or "", "purpose": purpose, "unproven": settings.unproven}
+        result = submit(work, repair.without_ignored(files), **about)
         if result.commit and edited is not None:
             repair.journal.append(Drafted(path=str(copy), base=repair.snapshots.put(edited)))
         return result

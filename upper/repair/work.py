@@ -16,6 +16,8 @@ class FixSettings:
     allow_eval_edits: bool = False
     shrink: bool = False
     cover: bool = False
+    unproven: bool = False
+    """The user wants this very edit, so it needs no gain. The report flags it."""
     max_growth: int | None = None
     push: bool = False
     pull_request: bool = False
