@@ -125,6 +125,16 @@ def test_with_no_key_the_tested_agent_judges_without_the_skill(trial_of):
     assert trial.details["judge_recovery"]["recovered"]
 
 
+def test_taking_the_skill_out_for_the_judge_keeps_what_the_agent_wrote_over_it(trial_of):
+    agent = f"""
+        if "criterion-1" in prompt:
+            reply = json.dumps({grades(True, True)!r}).replace("why 1", open("README.md").read())
+        else:
+            open("README.md", "w").write("rewritten")
+    """
+    assert trial_of({"judge": MODEL}, agent=agent, files={"README.md": "old"}).checks[0].evidence == "rewritten"
+
+
 def test_a_judge_on_its_own_engine_reads_its_material_from_files(trial_of, model_server):
     model_server.script(call("Read", file_path=".judge-context/workspace.diff"), grades(True, True))
     engine = {"name": "builtin", "model": {"provider": "openai", "name": "judge"}}

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from tests.support.model_server import status
 from tests.support.skills import says, write_skill
 from upper.evaluate.budget import Budget, Limits, OutOfBudget
 from upper.evaluate.options import TrialOptions
@@ -14,9 +15,7 @@ from upper.evaluate.pool import TrialPool
 from upper.evaluate.request import plan_trials
 from upper.evaluate.subject import load_subject
 from upper.evaluate.throttle import Throttle
-from upper.models.protocol import RateLimited
 from upper.models.usage import Usage
-from upper.system.events import emit
 
 OPTIONS = TrialOptions()
 
@@ -50,7 +49,7 @@ def answering(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("retry_on", "faults", "status", "attempts"),
+    ("retry_on", "faults", "outcome", "attempts"),
     [
         (["error"], ["crash"], "PASS", 2),
         (["error"], ["crash"] * 3, "ERROR", 3),
@@ -60,11 +59,11 @@ def answering(monkeypatch):
         (["timeout"], ["rate_limit"] * 20, "ERROR", 1),
     ],
 )
-def test_retries(tmp_path, answering, retry_on, faults, status, attempts):
+def test_retries(tmp_path, answering, retry_on, faults, outcome, attempts):
     answering(*faults)
     suite = {"cases": {"retry_policy": {"max_retries": 2, "retry_on": retry_on}}}
     [trial], pool = run(requests_of(tmp_path, 1, suite=suite))
-    assert (trial.status, trial.attempts, pool.budget.spent.runs) == (status, attempts, attempts)
+    assert (trial.status, trial.attempts, pool.budget.spent.runs) == (outcome, attempts, attempts)
     assert trial.usage.tokens == pool.budget.spent.tokens
 
 
@@ -100,9 +99,11 @@ def test_batches_in_several_threads_share_one_limit(tmp_path, answering):
     assert [[trial.case_id for trial in batch] for batch in batches] == [[f"c{n}" for n in range(6)]] * 3
 
 
-def test_a_models_429_lowers_the_limit(tmp_path, answering):
-    answering(during=lambda: emit(RateLimited("openai/m")))
-    assert run(requests_of(tmp_path, 1), parallelism=8)[1].throttle.limit == 4
+def test_a_models_429_lowers_the_limit_and_fails_nothing(tmp_path, model_server):
+    model_server.script(status(429), "hello")
+    suite = {"engine": {"name": "prompt", "model": {"provider": "openai", "name": "m"}}}
+    [trial], pool = run(requests_of(tmp_path, 1, suite=suite), parallelism=8)
+    assert (trial.status, pool.throttle.limit) == ("PASS", 4)
 
 
 def test_the_limit_halves_once_for_each_burst_and_recovers():

@@ -61,10 +61,16 @@ def test_a_turn_limit_after_work_began_is_measured_with_its_checks_failed(trial_
     assert [check.passed for check in trial.checks] == [False]
 
 
-def test_a_timeout_keeps_the_artifacts(trial_of):
+def test_a_timeout_with_no_sign_of_work_is_no_score(trial_of):
+    trial = trial_of({}, agent="import time; time.sleep(60)", custom={"timeout_seconds": 1})
+    assert (trial.status, trial.fault, trial.measured) == ("ERROR", "timeout", False)
+
+
+def test_a_timeout_after_work_began_is_measured_and_keeps_the_artifacts(trial_of):
     case = {"constraints": {"timeout_seconds": 2}, "collect_artifacts": ["**/*.log"]}
     trial = trial_of(case, agent="import time; os.mkdir('d'); open('d/a.log', 'w').write('so far'); time.sleep(60)")
-    assert (trial.status, trial.fault) == ("ERROR", "timeout")
+    assert (trial.status, trial.fault, trial.measured) == ("ERROR", "timeout", True)
+    assert [(check.text, check.passed) for check in trial.checks] == [("the agent finishes", False)]
     assert trial.files == {"workspace/d/a.log": b"so far"}
 
 

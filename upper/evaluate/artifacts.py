@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from upper.skill.snapshot import LITTER, File, Snapshot
 from upper.suite.patterns import glob_matches
@@ -35,6 +35,12 @@ def collect_artifacts(workspace: Path, patterns: Sequence[str]) -> dict[str, byt
                 continue
             found[name], room = path.read_bytes(), room - size
     return found
+
+
+def written_since(workspace: Path, moment: float, input_file: str) -> bool:
+    """Whether anything but the engine's own input was written after that time."""
+    ours = {PurePosixPath(input_file).name, *(PurePosixPath(name).name for name in _ENGINE_FILES)}
+    return any(path.name not in ours and path.stat().st_mtime > moment for _, path in files_in(workspace))
 
 
 def workspace_state(workspace: Path) -> Snapshot:

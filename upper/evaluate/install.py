@@ -20,29 +20,38 @@ from upper.system.files import inside
 class Installation:
     skill: InstalledSkill
     targeted: bool = False
-    _before: dict[Path, File | None] = field(default_factory=dict)
+    _written: dict[Path, File] = field(default_factory=dict)
+    _replaced: dict[Path, bytes] = field(default_factory=dict)
+    _new_folders: list[Path] = field(default_factory=list)
 
     def write(self, files: Snapshot) -> None:
         folder = self.skill.folder
-        fresh = not folder.exists() or not any(folder.iterdir())
-        for name in files:
-            path = folder / name
-            self._before[path] = File(path.read_bytes()) if not fresh and path.is_file() else None
+        self._written = {folder / name: file for name, file in files.items()}
+        if folder.is_dir():
+            self._replaced = {path.resolve(): path.read_bytes() for path in self._written if path.is_file()}
+        folders = {parent for path in self._written for parent in path.parents}
+        self._new_folders = sorted((path for path in folders if not path.exists()), reverse=True)
         files.write(folder)
 
     def undo(self) -> None:
-        """Files that it replaced come back, since the workspace may be the user's own folder."""
-        for path, old in self._before.items():
+        """What the agent changed stays. What the skill replaced comes back, as the folder may be the user's own."""
+        for path, file in self._written.items():
             with suppress(OSError):
-                if path.resolve() != path:
-                    continue
-                if old:
-                    path.write_bytes(old.data)
-                else:
+                if (
+                    path.resolve() == path
+                    and path.is_file()
+                    and path not in self._replaced
+                    and path.read_bytes() == file.data
+                ):
                     path.unlink()
-                    for folder in (parent for parent in path.parents if parent.is_relative_to(self.skill.folder)):
-                        folder.rmdir()
-        self._before.clear()
+        for path, data in self._replaced.items():
+            with suppress(OSError):
+                if path.resolve() == path:
+                    path.write_bytes(data)
+        for folder in self._new_folders:
+            with suppress(OSError):
+                folder.rmdir()
+        self._written, self._replaced, self._new_folders = {}, {}, []
 
 
 def skill_name_of(source: SkillSource) -> str:

@@ -1,10 +1,11 @@
 """Run one case once."""
 
 import errno
+import time
 from dataclasses import replace
 
 from upper.engines.registry import open_engine
-from upper.evaluate.artifacts import collect_artifacts, workspace_state
+from upper.evaluate.artifacts import collect_artifacts, workspace_state, written_since
 from upper.evaluate.budget import Budget
 from upper.evaluate.checks import Observed
 from upper.evaluate.conversation import Conversation
@@ -84,7 +85,7 @@ def _converse(workspace: Workspace, trial: Trial, deadline: Deadline, meter: Bud
     request, case = workspace.request, workspace.request.case
     job = workspace.job(request.engine, request.api_key, workspace.installations)
     engine = open_engine(replace(job, mcp_servers=case.mcp_servers, trigger_only=only_triggers(case)))
-    talk, clock = Conversation(case), Deadline(None)
+    talk, clock, started = Conversation(case), Deadline(None), time.time()
     try:
         talk.hold(engine, SimulatedUser(request.settings.simulator, case.scenario, deadline, meter), deadline)
     except TrialFault as error:
@@ -94,6 +95,9 @@ def _converse(workspace: Workspace, trial: Trial, deadline: Deadline, meter: Bud
     finally:
         trial.duration_ms = clock.elapsed_ms
         _record_conversation(trial, talk, workspace)
+        # A custom engine that is cut off has reported nothing, so only its files can show that it was at work.
+        if talk.answer.fault == "timeout" and (custom := request.engine.custom) and custom.local:
+            trial.began_work |= written_since(workspace.path, started, custom.local.input_file)
     return talk
 
 
