@@ -35,7 +35,9 @@ def check_imports(
     if not imports:
         return
     local = {part.removesuffix(".py") for path in target.files for part in path.split("/")}
-    declared = {canonical(name) for name in (*(r.name for r in listed), *(d.name for d in stated), *_in_prose(target))}
+    declared = {canonical(each.name) for each in listed} | {canonical(each.name) for each in stated}
+    if any(canonical(module) not in declared and module not in local for _, module, _ in imports):
+        declared |= set(map(canonical, _in_prose(target)))
     for script, module, line in imports:
         package = _PACKAGE_OF.get(module, module) if script.language == "python" else module
         if module not in local and not any(_provides(name, module, package) for name in declared):
