@@ -47,4 +47,4 @@ def _answers_question(sentence: str, mention: Mention) -> bool:
     if any(map(is_number, answer.tokens)):
         return joined(answer.tokens) in joined(tokens(_LIMIT.sub("", sentence)))
     stated = any(joined(tokens(rest)).startswith(joined(answer.tokens)) for rest in _STATES.findall(sentence))
-    return stated and (answer.text.istitle() or not answer.text.isascii()) and not _ABOUT_FORM.search(sentence)
+    return stated and answer.text.istitle() and not _ABOUT_FORM.search(sentence)
