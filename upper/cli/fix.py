@@ -1,5 +1,6 @@
 """`upper fix`."""
 
+import os
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +10,7 @@ from typer import Option
 from upper.cli.background import detach as run_detached
 from upper.cli.flags import AsJson, BudgetFlags, ChangedSince, Detach, GuardFlags, Record, SkillPaths, TrialFlags
 from upper.cli.output import FAILED, INTERRUPTED, OK, print_json
+from upper.system.errors import UpperError
 
 
 def fix(
@@ -43,6 +45,8 @@ def fix(
     from upper.system.files import write_atomic
 
     locations, options, limits = find_skills(skills, changed_since), trial.options(), budget.limits()
+    for file in filter(None, (summary, junit)):
+        _require_writable(file)
     if detach:
         return run_detached([location.root for location in locations], options.state_dir, as_json)
     settings = FixSettings(
@@ -52,13 +56,21 @@ def fix(
         console = stack.enter_context(showing(as_json))
         if record:
             stack.enter_context(recording(record))
-        outcome = fix_skills(locations, options, limits, settings)
+        outcome = fix_skills(locations, options, limits, settings, selected=changed_since is not None)
         print_fix(console, outcome)
-    if as_json:
-        print_json(outcome.model_dump(mode="json"))
     if summary:
-        with summary.open("a", encoding="utf-8") as file:
-            file.write(fix_markdown(outcome))
+        gap = "\n" if summary.is_file() and summary.stat().st_size else ""
+        with summary.open("a", encoding="utf-8", errors="replace") as page:
+            page.write(gap + fix_markdown(outcome))
     if junit:
         write_atomic(junit, fix_junit(outcome))
+    if as_json:
+        print_json(outcome.model_dump(mode="json"))
     return {"passed": OK, "interrupted": INTERRUPTED}.get(outcome.status, FAILED)
+
+
+def _require_writable(file: Path) -> None:
+    """Found out now, not after a night's work."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    if file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK):
+        raise UpperError("a report cannot be written here; name a file that can be", file)

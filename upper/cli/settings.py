@@ -1,76 +1,117 @@
 """Project settings in `.upper.yaml`: defaults below flags and variables."""
 
 import difflib
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from upper.system.errors import UpperError
 from upper.system.text import read_text
 
-SETTINGS_FILE = ".upper.yaml"
-_KINDS: dict[str, type] = {
-    "fixer": str, "engine": list, "model": str, "judge_model": str, "parallelism": int, "sandbox": bool,
-    "max_attempts": int, "max_runs": int, "max_cost": float, "max_minutes": float, "max_growth": int,
+if TYPE_CHECKING:
+    from upper.skill.document import Node
+
+SETTINGS_FILES = (".upper.yaml", ".upper.yml")
+# What follows one of these is a path, but not a skill's.
+_PATH_FLAGS = {
+    "--config", "--event-log", "--from", "--junit", "--output", "--output-dir",
+    "--patch", "--record", "--result", "--state-dir", "--summary", "--workspace",
 }  # fmt: skip
-_EXPECTED = {
-    str: "a name",
-    list: "a name or a list of names",
-    int: "a whole number",
-    float: "a number",
-    bool: "true or false",
+_BUDGET_SECTIONS = ("budget", "budgets")
+_SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+@dataclass(frozen=True)
+class _Kind:
+    expected: str
+    read: Callable[[Any], Any]
+    """Raises ValueError for what is not of this kind."""
+
+
+def _matching(pattern: str, value: Any) -> str:
+    if not isinstance(value, str) or not re.fullmatch(pattern, value.strip()):
+        raise ValueError(value)
+    return value.strip()
+
+
+def _parallelism(value: Any) -> int:
+    if not 1 <= (number := _WHOLE.read(value)) <= 256:
+        raise ValueError(value)
+    return int(number)
+
+
+_NAME = _Kind("a name", partial(_matching, r"\S.*"))
+_NAMES = _Kind(
+    "a name or a list of names",
+    lambda value: [_matching(r"[^\s,]+", name) for name in (value if isinstance(value, list) else [value])],
+)
+_WHOLE = _Kind("a whole number, 0 or more", lambda value: int(_matching(r"[0-9]+", value)))
+_NUMBER = _Kind("a number such as 2.5", lambda value: float(_matching(r"[0-9]+\.?[0-9]*|\.[0-9]+", value)))
+SETTINGS = {
+    "fixer": _NAME,
+    "engine": _NAMES,
+    "model": _NAME,
+    "provider": _NAME,
+    "judge_model": _NAME,
+    "parallelism": _Kind("a whole number from 1 to 256", _parallelism),
+    "sandbox": _Kind("true or false", lambda value: _SWITCH[_matching("|".join(_SWITCH), str(value).lower())]),
+    "max_attempts": _WHOLE,
+    "max_runs": _WHOLE,
+    "max_cost": _NUMBER,
+    "max_minutes": _NUMBER,
+    "max_growth": _WHOLE,
 }
 
 
 def project_settings(arguments: list[str]) -> dict[str, Any]:
     """From the nearest file at or above the first path named, else the current folder, up to the repository's top."""
-    values = [value for flag, value in zip(["", *arguments], arguments, strict=False) if not flag.startswith("-")]
-    named = next((Path(value).resolve() for value in values if _is_path(value)), None)
+    values = [value for flag, value in zip(["", *arguments], arguments, strict=False) if flag not in _PATH_FLAGS]
+    named = next((Path(value).resolve() for value in values if os.path.exists(value)), None)
     for start in filter(None, [named, Path.cwd()]):
         for folder in (start, *start.parents):
-            for file in (folder / SETTINGS_FILE, folder / ".upper.yml"):
-                if file.is_file():
-                    return _read(file)
-            if (folder / ".git").exists():
+            if file := next(filter(os.path.isfile, (folder / name for name in SETTINGS_FILES)), None):
+                return _read(file)
+            if os.path.exists(folder / ".git"):
                 break
     return {}
 
 
-def _is_path(value: str) -> bool:
-    try:
-        return bool(value) and Path(value).exists()
-    except (OSError, ValueError):
-        return False
-
-
 def _read(file: Path) -> dict[str, Any]:
-    import yaml
+    from upper.skill.document import parse_yaml
 
+    settings: dict[str, Any] = {}
     try:
-        loader = yaml.SafeLoader(read_text(file, limit=2**20))
-        root = loader.get_single_node()
-        if root is not None and not isinstance(root, yaml.MappingNode):
-            raise UpperError("expected settings such as `fixer: claude-cli`, one to a line", file, 1)
-        settings = {}
-        for key, node in root.value if root else []:
-            name, value = str(key.value).replace("-", "_"), loader.construct_object(node, deep=True)
-            if value is not None:
-                settings[name] = _checked(name, value, file, key.start_mark.line + 1)
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        raise UpperError(f"invalid YAML: {getattr(error, 'problem', error)}", file, mark and mark.line + 1) from error
-    return settings
+        for name, node in _entries(parse_yaml(read_text(file, limit=2**20))):
+            if name in settings:
+                raise UpperError(f"{name} is set twice", line=node.line)
+            settings[name] = _value(name, node)
+    except UpperError as error:
+        raise UpperError(error.message, file, error.line) from error
+    return {name: value for name, value in settings.items() if value is not None}
 
 
-def _checked(name: str, value: Any, file: Path, line: int) -> Any:
-    if name not in _KINDS:
-        close = difflib.get_close_matches(name, _KINDS, n=1)
-        advice = f"did you mean {close[0]}?" if close else f"the settings are {', '.join(_KINDS)}"
-        raise UpperError(f"unknown setting {name}; {advice}", file, line)
-    kind = _KINDS[name]
-    value = [value] if kind is list and isinstance(value, str) else value
-    value = float(value) if kind is float and type(value) is int else value
-    if type(value) is not kind or (kind is list and not all(isinstance(item, str) for item in value)):
-        raise UpperError(f"{name} must be {_EXPECTED[kind]}", file, line)
-    if kind in (int, float) and not value >= (1 if name == "parallelism" else 0):
-        raise UpperError(f"{name} is too small", file, line)
-    return value
+def _entries(section: "Node | None") -> Iterator[tuple[str, "Node"]]:
+    if section is None or section.is_null:
+        return
+    if not isinstance(section.value, dict):
+        raise UpperError("expected settings such as `max_runs: 200`, one to a line", line=section.line)
+    for key, node in section.value.items():
+        name = key.strip().lower().replace("-", "_")
+        yield from _entries(node) if name in _BUDGET_SECTIONS else [(name, node)]
+
+
+def _value(name: str, node: "Node") -> Any:
+    if name not in SETTINGS:
+        close = difflib.get_close_matches(name, SETTINGS, n=1)
+        advice = f"did you mean {close[0]}?" if close else f"the settings are {', '.join(SETTINGS)}"
+        raise UpperError(f"unknown setting {name}; {advice}", line=node.line)
+    if node.is_null:
+        return None
+    with suppress(ValueError):
+        return SETTINGS[name].read(node.value if isinstance(node.value, str) else node.data(numbers=False))
+    raise UpperError(f"{name} must be {SETTINGS[name].expected}", line=node.line)

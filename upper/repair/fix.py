@@ -11,16 +11,19 @@ from upper.evaluate.pool import TrialPool
 from upper.models.select import NoModel, choose_fixer, open_model
 from upper.repair.fix_one import SkillFix
 from upper.repair.limits import shared_budget, skill_budget
+from upper.repair.publish import follow_pushed_branch
 from upper.repair.state import find_repair, locked_repair
 from upper.repair.work import FixSettings, Work
+from upper.results.events import Blocked
 from upper.results.repair import Blocker, FixOutcome, RepairStatus, SkillOutcome
 from upper.results.state import remember_last, state_dir
 from upper.skill.find import SkillLocation
 from upper.suite.load import NoSuite, load_suite
 from upper.suite.model import DEFAULT_PARALLELISM, Suite
 from upper.system.errors import UpperError
-from upper.system.events import warn
-from upper.system.stop import Stopped, check_stop, stop_scope
+from upper.system.events import emit, warn
+from upper.system.secrets import redact
+from upper.system.stop import POLL_SECONDS, Stopped, check_stop, stop_scope
 
 _WORST_FIRST: tuple[RepairStatus, ...] = ("interrupted", "out_of_budget", "blocked", "passed")
 
@@ -32,18 +35,23 @@ def fix_skills(
     settings: FixSettings | None = None,
     *,
     parent: Budget | None = None,
+    selected: bool = False,
 ) -> FixOutcome:
-    """With one skill, bad input raises UpperError. With several, it blocks only the skill that has it."""
+    """With one skill, bad input raises UpperError. With several, it blocks only the skill that has it.
+
+    `selected` says that a filter chose these from a catalogue, so that one or none is treated like several.
+    """
     settings = settings or FixSettings()
     if settings.result and len(locations) > 1:
         raise UpperError("--result belongs to one skill; name only that one")
-    suggested = _suite_of(locations[0], options).parallelism if len(locations) == 1 else DEFAULT_PARALLELISM
+    alone = len(locations) == 1 and not selected
+    suggested = _suite_of(locations[0], options).parallelism if alone else DEFAULT_PARALLELISM
     parallelism = options.parallelism or suggested
     options, budget = with_fixer(options), shared_budget(limits, parent)
     with TrialPool(options, budget, parallelism) as pool:
         job = _Job(options, settings, budget, pool, parallelism)
-        skills = [job.fix(locations[0])] if len(locations) == 1 else job.fix_all(locations)
-    if locations and not skills:
+        skills = [job.fix(locations[0])] if alone else job.fix_all(locations)
+    if locations and not skills and not selected:
         raise UpperError("none of these skills has evals; `upper add-evals` writes some")
     outcome = FixOutcome(status=_worst(skills), spent=budget.spent, skills=skills)
     for location in locations:
@@ -88,6 +96,8 @@ class _Job:
 
     def fix(self, location: SkillLocation) -> SkillOutcome:
         with locked_repair(location, self.options) as repair:
+            if self.settings.push or self.settings.pull_request:
+                follow_pushed_branch(repair, self.settings.remote)
             work = Work.on(repair, self.pool, skill_budget(self.budget, len(repair.tip.plan)), self.settings)
 
             def model() -> MeteredModel:
@@ -98,28 +108,41 @@ class _Job:
     def fix_all(self, locations: Sequence[SkillLocation]) -> list[SkillOutcome]:
         with ThreadPoolExecutor(self.parallelism) as threads, stop_scope() as scope:
             futures = [threads.submit(copy_context().run, self._fix_among_many, at) for at in locations]
-            try:
-                wait(futures)
-            except KeyboardInterrupt:
-                scope.request()
-                wait(futures)
+            while not all(future.done() for future in futures):
+                try:
+                    # A signal that lands on another thread does not end an endless wait.
+                    wait(futures, POLL_SECONDS)
+                except KeyboardInterrupt:
+                    scope.request()
         return [outcome for future in futures if (outcome := future.result())]
 
     def _fix_among_many(self, location: SkillLocation) -> SkillOutcome | None:
-        name, path = location.root.name, str(location.root)
+        try:
+            return self._fix_or_block(location)
+        except Stopped:
+            return SkillOutcome(skill=location.root.name, path=str(location.root), status="interrupted")
+
+    def _fix_or_block(self, location: SkillLocation) -> SkillOutcome | None:
         try:
             check_stop()
             _suite_of(location, self.options)
             return self.fix(location)
-        except Stopped:
-            return SkillOutcome(skill=name, path=path, status="interrupted")
         except NoSuite:
-            warn(f"{path} has no evals, so it is left out.")
+            warn(f"{location.root} has no evals, so it is left out.")
             return None
-        except (UpperError, OSError) as error:
-            in_skill = isinstance(error, UpperError) and (error.file or "").startswith(f"{path}/")
-            step = "Mend what the message names, then run `upper fix` again."
-            blocker = Blocker(
-                cause="packaging" if in_skill else "environment", cases=[], detail=str(error), next_step=step
-            )
-            return SkillOutcome(skill=name, path=path, status="blocked", blockers=[blocker])
+        except Exception as error:  # Even a fault of upper's own must not cost the other skills their summary.
+            check_stop()  # Ctrl-C also reaches git, whose failure is then no news.
+            blocker = _blocker_for(error, location)
+            emit(Blocked(location.root.name, blocker))
+            return SkillOutcome(skill=location.root.name, path=str(location.root), status="blocked", blockers=[blocker])
+
+
+def _blocker_for(error: Exception, location: SkillLocation) -> Blocker:
+    if not isinstance(error, UpperError | OSError):
+        step = "This is a fault in upper. Run `upper fix` on this skill alone to see where."
+        return Blocker(cause="unknown", cases=[], detail=redact(repr(error)), next_step=step)
+    in_skill = isinstance(error, UpperError) and (error.file or "").startswith(f"{location.root}/")
+    step = "Mend what the message names, then run `upper fix` again."
+    return Blocker(
+        cause="packaging" if in_skill else "environment", cases=[], detail=redact(str(error)), next_step=step
+    )
