@@ -1,6 +1,5 @@
 """Whether a script or data file parses. Nothing in it is run."""
 
-import ast
 import json
 import os
 import re
@@ -54,7 +53,7 @@ def _python(text: str) -> Fault | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             # Only the compiler sees such faults as a `return` outside a function.
-            compile(ast.parse(text), "script", "exec", dont_inherit=True)
+            compile(text, "script", "exec", dont_inherit=True)
     except SyntaxError as error:
         return error.msg, error.lineno
     return None
