@@ -43,9 +43,11 @@ def diagnose(
     skill: AnyPath = ".", *, result: AnyPath | None = None, on: Where | None = None, **flags: Any
 ) -> Diagnosed:
     """Group the failures of a result by cause."""
-    options = _take(TrialOptions, flags)
+    options, no_model = _take(TrialOptions, flags), flags.pop("no_model", False)
     _require_all_taken(flags)
-    return diagnose_skill(find_skill(Path(skill)), options, result=Path(result) if result else None, on=on)
+    return diagnose_skill(
+        find_skill(Path(skill)), options, result=Path(result) if result else None, on=on, no_model=no_model
+    )
 
 
 def try_patch(

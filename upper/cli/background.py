@@ -19,9 +19,15 @@ current_arguments: ContextVar[Sequence[str]] = ContextVar("arguments", default=(
 
 
 def detach(location_roots: Sequence[Path], state_dir: Path | None, as_json: bool) -> int:
+    from upper.cli.host_sandbox import kills_background_work
     from upper.repair import running
     from upper.results.state import forget_last, open_state_dir
 
+    if kills_background_work():
+        raise UpperError(
+            "this sandbox ends all that a command started, so --detach cannot work; "
+            "leave it out, and repeat a `try` or `fix` with --max-minutes"
+        )
     folders = [open_state_dir(root, state_dir) for root in location_roots]
     if not folders:
         raise UpperError("there is no skill to work on")

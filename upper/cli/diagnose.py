@@ -16,6 +16,7 @@ def diagnose(
     on: Annotated[
         Literal["branch", "folder"] | None, Option(help="Default: the branch while a repair is open.")
     ] = None,
+    no_model: Annotated[bool, Option("--no-model", help="Give only what code can settle.")] = False,
     as_json: AsJson = False,
 ) -> int:
     """Group the failures of the latest result by cause, with evidence. Runs the suite if no result is current."""
@@ -25,7 +26,7 @@ def diagnose(
     from upper.skill.find import find_skill
 
     with showing(as_json) as console:
-        found = diagnose_skill(find_skill(skill), trial.options(), result=result, on=on)
+        found = diagnose_skill(find_skill(skill), trial.options(), result=result, on=on, no_model=no_model)
         if not as_json:
             print_diagnoses(console, found.causes)
     if as_json:

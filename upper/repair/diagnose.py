@@ -60,17 +60,19 @@ def diagnose_skill(
     *,
     result: Path | None = None,
     on: Where | None = None,
+    no_model: bool = False,
     budget: Budget | None = None,
 ) -> Diagnosed:
     """Runs the suite first if no result describes the skill as it is."""
     subject, budget = subject_on(location, on, options), budget or Budget()
-    options = with_fixer(options)
+    options = options if no_model else with_fixer(options)
     failures = _failures(subject, _trials(subject, options, result, budget))
     lint_errors = lint_errors_of(subject.files, subject.home)
     groups = group_failures(subject, failures, lint_errors)
     causes = [group.diagnosis() for group in groups if group.hint.settled or group.hint.cause == "flaky"]
     open_groups = [group for group in groups if group.diagnosis() not in causes]
-    model = MeteredModel(open_model(options.fixer), budget) if options.fixer and open_groups else None
+    fixer = options.fixer if open_groups and not no_model else None
+    model = MeteredModel(open_model(fixer), budget) if fixer else None
     if model and not model.small:
         causes += _ask(model, subject, [failure for group in open_groups for failure in group.failures], lint_errors)
     explained = {case for cause in causes for case in cause.cases}
