@@ -1,0 +1,4 @@
+#!/bin/sh
+set -e
+units=$(stockctl count --article "$1")
+echo "In stock: $units"
