@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tests.support.files import commit_all, git, write_files
+from tests.support.repairs import edits, script_fixer
 from tests.support.skills import engine_calls, says, write_skill
 from upper.results.state import read_last
 
@@ -176,10 +177,9 @@ def test_skill_up_can_run_the_trials(upper, docker_skill):
     assert "docker is not running" in outcome.err and not engine_calls(skill)
 
 
-def test_the_gate_works_through_skill_up(upper, docker_skill, tmp_path):
+def test_fix_works_through_skill_up(upper, docker_skill, model_server):
+    script_fixer(model_server, edits("Say nothing.", "Always say hello."))
     skill = docker_skill(body="Say nothing.")
-    patch = write_files(
-        tmp_path, {"p.diff": "--- a/SKILL.md\n+++ b/SKILL.md\n@@ -6 +6 @@\n-Say nothing.\n+Always say hello.\n"}
-    )
-    outcome = upper("try", skill, "--patch", patch / "p.diff", "--runner", "skill-up", "--json")
-    assert (outcome.json["verdict"], outcome.json["reason"]) == ("accepted", "gain")
+    outcome = upper("fix", skill, "--fixer", "openai/m", "--runner", "skill-up", "--json")
+    assert (outcome.json["status"], outcome.json["skills"][0]["before"]["passed"]) == ("passed", 0)
+    assert not engine_calls(skill)
