@@ -14,6 +14,7 @@ test: .venv/.dev
 
 test-real: .venv/.dev
 	bash tests/real/install.sh
+	bash tests/real/install_actionlint.sh
 	$(BIN)/pytest -q -m real -n 2
 
 check: .venv/.dev

@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 import time
 from xml.etree import ElementTree
 
@@ -106,16 +107,24 @@ def test_a_report_that_cannot_be_written_is_refused_before_any_trial(upper, tmp_
     assert (done.code, done.json["error"]["file"], engine_calls(skill)) == (2, str(tmp_path), [])
 
 
-def test_ctrl_c_ends_every_agent_and_still_reports_every_skill(team, tmp_path):
-    skills = [greeter(team.work / name, cases=ONE_CASE, agent="import time; time.sleep(100)") for name in "abc"]
+def test_ctrl_c_ends_agents_and_fixers_and_still_reports_every_skill(team, tmp_path, model_server, request):
+    slow = greeter(team.work / "a", cases=ONE_CASE, agent="import time; time.sleep(100)")
+    for name in "bc":
+        greeter(team.work / name, cases=ONE_CASE)
     team.share()
-    command = [sys.executable, "-m", "upper", "fix", team.work, "--parallelism=2", "--push", "--json"]
+    asked, over = threading.Event(), threading.Event()
+    request.addfinalizer(over.set)
+    model_server.respond = lambda seen: (asked.set(), over.wait(), "Too late.")[-1]
+    command = [sys.executable, "-m", "upper", "fix", team.work, *FIXER, "--parallelism=2", "--push", "--json"]
     with subprocess.Popen([*command, "--summary", tmp_path / "page.md"], stdout=subprocess.PIPE) as process:
-        while sum(len(engine_calls(skill)) for skill in skills) < 2 and process.poll() is None:
+        while not (engine_calls(slow) and asked.is_set()) and process.poll() is None:
             time.sleep(0.05)
         agents = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.SIGINT)
-        outcome = json.loads(process.communicate(timeout=60)[0])
+        try:
+            outcome = json.loads(process.communicate(timeout=30)[0])
+        finally:
+            process.kill()
 
     assert (process.returncode, statuses(outcome)) == (130, dict.fromkeys("abc", "interrupted"))
     assert agents and not any(agent.is_running() for agent in agents)
