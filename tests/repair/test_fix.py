@@ -112,6 +112,12 @@ def test_an_earlier_pass_proves_nothing(upper, tmp_path):
     assert outcome.code == 2 and "--fixer" in outcome.json["error"]["message"]
 
 
+def test_an_open_repair_with_no_patch_does_not_live_on_old_passes(upper, tmp_path):
+    skill = write_skill(tmp_path / "greet")
+    upper("draft", skill)
+    assert [upper("fix", skill, "--json").json["spent"]["runs"] for _ in range(2)] == [1, 1]
+
+
 def test_a_result_from_before_an_edit_is_not_used(upper, skill):
     upper("run", skill)
     replace_in(skill / "SKILL.md", "Say hi", "Say hello")

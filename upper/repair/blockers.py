@@ -45,7 +45,8 @@ def flaky_blocker(standings: Sequence[Standing], attempts: Sequence[Attempt]) ->
         cause="flaky",
         cases=list(dict.fromkeys(s.request.case.id for s in standings)),
         detail=f"{counts} of the same skill",
-        next_step="Compare a passing with a failing transcript in the report, then make the rule or the check exact.",
+        next_step="Compare a passing with a failing transcript in the report, then make the rule or the check exact. "
+        "If something outside the skill changed between the runs, `upper discard` starts afresh.",
         tried=tried(attempts),
     )
 

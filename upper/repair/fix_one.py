@@ -30,7 +30,7 @@ class SkillFix:
     def run(self) -> SkillOutcome:
         work, repair = self.work, self.repair
         work.start_from_earlier_results()
-        self._forget_outside_faults()
+        self._forget_outdated_trials()
         announce(work)
         commit = repair.tip_commit
         status = self._until_done()
@@ -124,11 +124,12 @@ class SkillFix:
         refused = tried([attempt for attempt in self.repair.journal.attempts if not attempt.commit])
         self.blockers.append(Blocker(cause=cause, cases=cases, detail=detail, next_step=next_step, tried=refused))
 
-    def _forget_outside_faults(self) -> None:
-        """The user was told to mend these outside the skill, so their old failures say nothing now."""
-        last = read_summary(self.repair)
-        outside = (b for b in (last.blockers if last else []) if b.cause in ("environment", "app"))
-        cases = {case for blocker in outside for case in blocker.cases}
-        for request in self.repair.tip.plan.values():
-            if request.case.id in cases:
-                self.work.evidence.forget(request)
+    def _forget_outdated_trials(self) -> None:
+        """Faults that the user was told to mend outside the skill, and passes that prove no patch."""
+        if (last := read_summary(self.repair)) is None:
+            return
+        outside = {case for b in last.blockers if b.cause in ("environment", "app") for case in b.cases}
+        only_a_check = last.status == "passed" and not self.repair.has_commits
+        for standing in self.work.evidence.standings(self.repair.tip.plan):
+            if standing.request.case.id in outside or (only_a_check and standing.passed):
+                self.work.evidence.forget(standing.request)
