@@ -118,13 +118,16 @@ def test_apply_takes_a_plain_yes_and_asks_once(chat, skill, repaired, user_says,
 @pytest.mark.parametrize(("answer", "ending"), [("y", "passed"), ("n", "blocked")])
 def test_an_altered_check_needs_a_yes_even_with_more_runs(chat, user_says, answer, ending):
     asked, change = user_says(answer), {"path": "evals/cases/greets.yaml", "old": "hello", "new": "hullo"}
-    edit = call("edit", summary="Expect hullo", edits=[change], repairs_a_failure=True)
+    edit = call("edit", summary="Expect hullo", edits=[change])
     assert chat("make the case expect hullo", edit, call("approve", more_runs=1)).json["status"] == ending
     assert asked == ["Patch 1 alters an existing check. Approve it?"]
 
 
-def test_a_dictated_edit_is_committed_and_can_be_undone(chat, upper, skill):
-    chat("drop the last sentence", call("edit", summary="Cut", edits=[CUT], repairs_a_failure=False))
+def test_a_dictated_edit_without_gain_needs_a_yes_and_can_be_undone(chat, upper, skill, user_says):
+    user_says("n", "y")
+    assert chat("drop the last sentence", call("edit", summary="Cut", edits=[CUT])).code == 1
+    assert not upper("status", skill, "--diff", "--json").json["diff"]
+    chat("drop the last sentence", call("edit", summary="Cut", edits=[CUT]))
     assert "-Say hullo. Be brief." in upper("status", skill, "--diff", "--json").json["diff"]
     chat("undo that", call("undo"))
     assert not upper("status", skill, "--diff", "--json").json["diff"]
@@ -132,7 +135,7 @@ def test_a_dictated_edit_is_committed_and_can_be_undone(chat, upper, skill):
 
 def test_an_edit_stays_inside_the_skill(chat, model_server, tmp_path):
     change = {"path": str(tmp_path / "outside.md"), "old": "", "new": "x"}
-    chat("write it", call("edit", summary="Out", edits=[change], repairs_a_failure=False))
+    chat("write it", call("edit", summary="Out", edits=[change]))
     assert "outside" in last_result(model_server)
     assert not (tmp_path / "outside.md").exists()
 

@@ -15,7 +15,6 @@ CHEAT = call(
     "edit",
     summary="Add answers",
     edits=[{"path": "SKILL.md", "old": "The tip is", "new": TABLE}],
-    repairs_a_failure=True,
 )
 
 

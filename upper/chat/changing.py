@@ -1,6 +1,7 @@
 """The chat's actions that change the skill's suite or its repair. Each first makes sure that the user wants it."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from pydantic import BaseModel, Field
 
@@ -16,7 +17,7 @@ from upper.repair.fix import fix_skills
 from upper.repair.state import Repair, find_repair
 from upper.repair.work import FixSettings
 from upper.report.blocks import say
-from upper.report.summary import print_attempt, print_fix
+from upper.report.summary import print_fix
 from upper.report.text import diff_text, plain
 from upper.system.files import inside, remove_tree
 from upper.system.stop import Stopped
@@ -44,9 +45,6 @@ class Replacement(BaseModel):
 class Edit(BaseModel):
     summary: str = Field(description="The commit's subject.")
     edits: list[Replacement] = Field(min_length=1)
-    repairs_a_failure: bool = Field(
-        description="True if it should make a failing case pass. Otherwise it is kept as long as it harms no case."
-    )
 
 
 class Approve(BaseModel):
@@ -85,25 +83,34 @@ def fix(desk: Desk, arguments: Fix) -> str:
 
 def edit(desk: Desk, arguments: Edit) -> str:
     desk.require_change_wanted("try an edit on a branch")
-    allowance = desk.allowance
+    allowance, why = desk.allowance, arguments.summary
     desk.spend(allowance.start_attempt)
     draft = patches.draft(desk.location, desk.options)
     try:
         for change in arguments.edits:
-            if change.old or ((path := inside(draft, change.path)) and path.exists()):
-                edit_tool(draft).run(EditArguments(file_path=change.path, old_string=change.old, new_string=change.new))
-            else:
-                write_tool(draft).run(WriteArguments(file_path=change.path, content=change.new))
+            _replace(draft, change)
         options = desk.trial_options(desk.suite_in(draft))
-        settings, why = FixSettings(shrink=not arguments.repairs_a_failure), arguments.summary
-        return _decided(
-            desk,
-            lambda: patches.try_patch(
-                desk.location, options, allowance.step_limits, settings, copy=draft, why=why, parent=allowance.budget
-            ),
-        )
+
+        def submit(unproven: bool = False) -> patches.TryOutcome:
+            limits, settings, parent = allowance.step_limits, FixSettings(unproven=unproven), allowance.budget
+            return patches.try_patch(desk.location, options, limits, settings, copy=draft, why=why, parent=parent)
+
+        outcome = _within_budget(desk, submit)
+        if (outcome.verdict, outcome.reason) == ("rejected", "no_gain"):
+            desk.progress.status = "blocked"
+            question = f"No case gains from patch {outcome.patch}. Keep it all the same, if it harms none?"
+            desk.require(question, "edit the file yourself, or ask again in `upper chat` on a terminal")
+            outcome = _within_budget(desk, lambda: submit(unproven=True))
+        return _verdict(desk, outcome)
     finally:
         remove_tree(draft.parent)
+
+
+def _replace(draft: Path, change: Replacement) -> None:
+    if change.old or ((path := inside(draft, change.path)) and path.exists()):
+        edit_tool(draft).run(EditArguments(file_path=change.path, old_string=change.old, new_string=change.new))
+    else:
+        write_tool(draft).run(WriteArguments(file_path=change.path, content=change.new))
 
 
 def approve(desk: Desk, arguments: Approve) -> str:
@@ -115,7 +122,8 @@ def approve(desk: Desk, arguments: Approve) -> str:
     if attempt.verdict == "inconclusive" and arguments.more_runs:
         desk.require_change_wanted("test the waiting patch further")
     else:
-        print_attempt(desk.console, attempt)
+        # In full, since the live display cuts a long patch short.
+        say(desk.console, diff_text(attempt.diff), plain(attempt.detail))
         doubt = {"weakens_eval": "alters an existing check", "leak": "takes a fact from a case"}
         question = f"Patch {attempt.number} {doubt.get(attempt.reason, 'is unproven')}. Approve it?"
         desk.require(question, f"`{command(repair, 'approve', '--patch', str(attempt.number))}`")
@@ -125,12 +133,16 @@ def approve(desk: Desk, arguments: Approve) -> str:
         limits, parent = allowance.step_limits, allowance.budget
         return patches.approve(desk.location, options, limits, number=number, more_runs=more, parent=parent)
 
-    return _decided(desk, send_on)
+    return _verdict(desk, _within_budget(desk, send_on))
 
 
-def _decided(desk: Desk, decide: Callable[[], patches.TryOutcome]) -> str:
+def _within_budget(desk: Desk, decide: Callable[[], patches.TryOutcome]) -> patches.TryOutcome:
     while (outcome := decide()).reason == "out_of_budget":
         desk.ask_for_more(desk.allowance.why_stopped())
+    return outcome
+
+
+def _verdict(desk: Desk, outcome: patches.TryOutcome) -> str:
     whole = outcome.after and outcome.after.passed == outcome.after.total
     if outcome.verdict != "accepted":
         desk.progress.status = "blocked"

@@ -17,7 +17,7 @@ _STYLES = {"ok": "green", "optional": "yellow", "missing": "red"}
 def doctor(
     skill: SkillPath = None,
     fixer: Fixer = None,
-    engine: Annotated[str | None, Option(help="The agent that trials will use. Default: the suite's.")] = None,
+    engine: Annotated[list[str] | None, Option(envvar="UPPER_ENGINE", help="The agent under test.")] = None,
     state_dir: StateDir = None,
     as_json: AsJson = False,
 ) -> int:
@@ -28,7 +28,7 @@ def doctor(
     from upper.cli.doctor_checks import examine
     from upper.cli.preflight import preflight
 
-    findings = [*examine(skill, fixer), *preflight(skill, state_dir, engine)]
+    findings = [*examine(skill, fixer), *preflight(skill, state_dir, engine or [])]
     ready = all(finding.status != "missing" for finding in findings)
     if as_json:
         print_json({"ok": ready, "checks": [asdict(finding) for finding in findings]})

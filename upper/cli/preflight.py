@@ -3,7 +3,7 @@
 import os
 import socket
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from upper.cli.doctor_checks import Finding
@@ -23,14 +23,14 @@ _ASK_FOR_NETWORK = (
 )
 
 
-def preflight(skill: Path | None, state: Path | None, engine: str | None) -> Iterator[Finding]:
+def preflight(skill: Path | None, state: Path | None, named: Sequence[str]) -> Iterator[Finding]:
     try:
         location = find_skill(skill)
     except UpperError:
         return
-    engine = canonical_name(engine) if engine else _engine_of(location)
+    engines = [canonical_name(name) for name in named] or [_engine_of(location)]
     yield from (_temporary_folder(), _state_folder(location, state), *_repository(location))
-    yield from (_network(engine), *_login(engine), _background())
+    yield from (_network(engines), *(found for engine in engines for found in _login(engine)), _background())
 
 
 def _engine_of(location: SkillLocation) -> str:
@@ -85,10 +85,10 @@ def _repository(location: SkillLocation) -> Iterator[Finding]:
         yield Finding("repository", "optional", f"{repository.common_dir} {detail}")
 
 
-def _network(engine: str) -> Finding:
+def _network(engines: Sequence[str]) -> Finding:
     if not _network_is_forbidden():
         return Finding("network", "ok", "no sandbox is seen to forbid it; nothing was contacted")
-    if engine in (*PROGRAMS, "builtin", "prompt"):
+    if engine := next((name for name in engines if name in (*PROGRAMS, "builtin", "prompt")), None):
         detail = f"a sandbox forbids it, and the engine {engine} has to reach its model. {_ASK_FOR_NETWORK}"
         return Finding("network", "missing", detail)
     detail = f"a sandbox forbids it. If the engine, a judge or the fixer calls a model: {_ASK_FOR_NETWORK}"
