@@ -107,6 +107,7 @@ def test_a_report_that_cannot_be_written_is_refused_before_any_trial(upper, tmp_
     assert (done.code, done.json["error"]["file"], engine_calls(skill)) == (2, str(tmp_path), [])
 
 
+@pytest.mark.real
 def test_ctrl_c_ends_agents_and_fixers_and_still_reports_every_skill(team, tmp_path, model_server, request):
     slow = greeter(team.work / "a", cases=ONE_CASE, agent="import time; time.sleep(100)")
     for name in "bc":

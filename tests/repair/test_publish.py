@@ -70,6 +70,7 @@ def test_later_nights_keep_to_one_branch_and_one_pull_request(team, night, gh, m
 
     second = night(team.clone(*SHALLOW), "--pr")
     assert (second["before"]["passed"], second["after"]["passed"], team.branches) == (0, 2, pushed)
+    assert ["earlier run" in " ".join(outcome["notes"]) for outcome in (first, second)] == [False, True]
     assert gh.requests[0]["body"].startswith(opened["body"])
 
     reviewed = team.review(BRANCH, {"skills/greet/NOTES.md": "Looks right."})
@@ -90,7 +91,7 @@ def test_later_nights_keep_to_one_branch_and_one_pull_request(team, night, gh, m
     assert "was closed" in declined["notes"][-1]
 
 
-@pytest.mark.parametrize("how", ["--no-ff", "--squash"])
+@pytest.mark.parametrize("how", [pytest.param("--no-ff", marks=pytest.mark.real), "--squash"])
 def test_the_same_failure_after_the_merge_gets_a_new_branch(team, night, model_server, how):
     night(team.clone(*SHALLOW))
     merged = team.branches[BRANCH]
@@ -106,6 +107,7 @@ def test_the_same_failure_after_the_merge_gets_a_new_branch(team, night, model_s
     assert len(fixer_requests(model_server)) == 2
 
 
+@pytest.mark.real
 def test_a_lasting_clone_follows_a_reviewer_and_never_forces(team, night, upper, model_server):
     clone = team.clone()
     night(clone)
@@ -143,7 +145,7 @@ def test_a_refused_push_or_a_failing_gh_blocks_and_repeats_no_trial(team, night,
     write_files(team.remote, {"hooks/pre-receive": "#!/bin/sh\necho Closed today >&2\nexit 1\n"})
     assert "Closed today" in night(clone, "--pr", code=1)["blockers"][0]["detail"]
 
-    trials = engine_calls(clone / "skills/greet")
+    trials = engine_calls(team.work / "skills/greet")
     (team.remote / "hooks/pre-receive").unlink()
     write_files(gh.folder, {"fault": "Please run gh auth login"})
     outcome = night(clone, "--pr", code=1)
@@ -152,9 +154,10 @@ def test_a_refused_push_or_a_failing_gh_blocks_and_repeats_no_trial(team, night,
     (gh.folder / "fault").unlink()
     outcome = night(clone, "--pr")
     assert outcome["pull_request"] == gh.requests[0]["url"]
-    assert trials and engine_calls(clone / "skills/greet") == trials
+    assert trials and engine_calls(team.work / "skills/greet") == trials
 
 
+@pytest.mark.real
 def test_a_pull_request_shows_eval_edits_and_blockers_and_then_the_progress(team, night, gh, model_server):
     cases = {"bows": says("Smyle", prompt="Look glad."), "sings": says("song", prompt="Entertain the guests.")}
     greeter(team.work / "skills/greet", broken=False, cases={"morning": CASES["morning"], **cases})

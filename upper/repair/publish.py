@@ -27,6 +27,8 @@ def publish(work: Work, outcome: SkillOutcome) -> SkillOutcome:
     repair = work.repair
     if not repair.has_commits:
         return outcome
+    if any(attempt.number not in repair.journal.patches for attempt in outcome.attempts if attempt.commit):
+        outcome.notes.append("This branch was begun by an earlier run, whose trials and cost are not counted here.")
     remote = Remote(repair.repository, work.settings.remote)
     try:
         blocker = _reason_not_to_push(repair, remote)
