@@ -7,7 +7,7 @@ from tests.support.files import git
 from upper.suite.load import load_suite
 from upper.system.bundled import bundled
 
-RULE = "Start with `fix:`."
+RULE = 'The reply must contain "fix:".'
 
 
 @pytest.fixture
@@ -21,8 +21,8 @@ def small_model(model_server, monkeypatch, scratch):
     """Writes a rule when asked for one, and follows it once it is in the skill."""
 
     def respond(seen):
-        if "Requirement:" in seen.text:
-            return {"rule": RULE}
+        if "the reply contains `fix:`" in seen.text:
+            return {"rule": "The reply must contain `fix:`"}
         return ("fix: " if RULE in seen.system else "") + "cart, login and search"
 
     monkeypatch.setenv("UPPER_FIXER_STYLE", "narrow")

@@ -78,7 +78,7 @@ class NarrowFixer:
     def _add_rule(self, brief: Brief) -> Proposal:
         trial = brief.trials[0]
         check = trial.failed_checks[len(brief.refused) % len(trial.failed_checks)]
-        rule = self._ask("rule", Rule, brief, requirement=_in_backticks(check.text))
+        rule = _as_prose(self._ask("rule", Rule, brief, requirement=_in_backticks(check.text)))
         text = (brief.files.text(SKILL_FILE) or "").rstrip("\n")
         addition = f"\n- {rule}\n" if text.rsplit("\n", 1)[-1].startswith("- ") else f"\n\n{rule}\n"
         evidence = f"{trial.case_id}: {check.text}; the reply was {clip(trial.response.strip(), 160)!r}"
@@ -109,3 +109,9 @@ class NarrowFixer:
 def _in_backticks(check: str) -> str:
     """A small model drops the punctuation of quoted words, but copies code exactly."""
     return _QUOTED.sub(lambda quoted: "`" + re.sub(r"\\(.)", r"\1", quoted[1]) + "`", check)
+
+
+def _as_prose(rule: str) -> str:
+    """Under test it is the other way round: it keeps the case of quoted words, and not of code."""
+    rule = re.sub(r"`([^`]+)`", lambda code: code[0] if '"' in code[1] else f'"{code[1]}"', rule)
+    return f"{rule}." if rule.endswith(('"', "`")) and not rule.endswith('."') else rule
