@@ -172,10 +172,11 @@ def test_a_small_model_writes_requests_and_code_the_checks(add, skill):
 
 
 def test_a_small_model_cannot_invent_a_check_for_a_wish(add, skill):
-    answer = {"request": "write a greeting", "words": ["hello", "invented", "bye"]}
+    answer = {"request": "input: write a greeting; check that it says hello", "words": ["hello", "invented", "bye"]}
     add(skill, ScriptedModel(answer, small=True), "input: write a greeting; check that it says hello, and never bye")
-    expect = load_suite(skill).cases[-1].expect
-    assert (expect.must_contain, expect.must_not_contain) == (["hello"], ["bye"])
+    case = load_suite(skill).cases[-1]
+    assert case.prompt == "write a greeting"
+    assert (case.expect.must_contain, case.expect.must_not_contain) == (["hello"], ["bye"])
 
 
 def test_a_suite_without_an_agent_is_refused(upper, tmp_path):

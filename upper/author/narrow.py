@@ -21,6 +21,11 @@ _FORBIDS = re.compile(r"\b(?:never|not|don't|avoid|without|no)\b|不要|不得|�
 _ONE_OF = re.compile(r"\b(?:or|one of|either)\b|或|之一", re.IGNORECASE)
 _EXAMPLE = re.compile(r"\b(?:e\.g\.|for example|such as|like|as in)|例如|比如", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[.;,] |[。；，]")
+_CHECK_CLAUSE = re.compile(
+    r"(?:[;,.] |\n|[；，。])\s*(?:and )?(?:check|verify|expect|assert|make sure|检查|验证|期望).*",
+    re.IGNORECASE | re.DOTALL,
+)
+_INPUT_LABEL = re.compile(r"^\s*(?:input|prompt|输入)\s*[:：]\s*", re.IGNORECASE)
 T = TypeVar("T", bound=BaseModel)
 
 
@@ -43,9 +48,10 @@ def narrow_drafts(
     description = subject.skill.description or subject.skill.name
     checkable_first = sorted(rules, key=lambda rule: not _literals(rule.text))
     for rule in checkable_first[:_MAX_RULE_CASES]:
-        if request := write_request(model, "rule", description=description, rule=rule.text):
+        # Shown the rule, a small model copies it into the request, which gives the answer away.
+        if request := write_request(model, "job", description=description):
             yield _rule_draft(rule, request)
-    if triggers and (request := write_request(model, "trigger", description=description)):
+    if triggers and (request := write_request(model, "job", description=description)):
         yield Draft(id="should-trigger", kind="trigger", messages=[request])
     if triggers and (request := write_request(model, "unrelated")):
         yield Draft(id="should-not-trigger", kind="no_trigger", messages=[request])
@@ -59,7 +65,7 @@ def write_request(model: Model, question: str, **values: str) -> str | None:
 def _ask(model: Model, shape: type[T], question: str, **values: str) -> T | None:
     prompt = render("author/narrow", question=question, **values)
     try:
-        return ask(model, "You write test requests for an assistant.", prompt, shape, max_tokens=200, temperature=0.3)
+        return ask(model, "You write test requests for an assistant.", prompt, shape, max_tokens=200, temperature=0.6)
     except ModelError as error:
         if error.fault != "bad_reply":
             raise
@@ -68,9 +74,11 @@ def _ask(model: Model, shape: type[T], question: str, **values: str) -> T | None
 
 
 def _wish_draft(answer: _Wish, wish: str) -> Draft:
-    draft = Draft(id="wish", title=" ".join(answer.request.split())[:80], covers=[WISH], messages=[answer.request])
+    # A small model tends to copy the whole wish, checks and all.
+    request = _INPUT_LABEL.sub("", _CHECK_CLAUSE.sub("", answer.request))
+    draft = Draft(id="wish", title=" ".join(request.split())[:80], covers=[WISH], messages=[request])
     for word in dict.fromkeys(word.strip() for word in answer.words):
-        if word and word != answer.request and (at := wish.rfind(word)) >= 0:
+        if word and word != request and (at := wish.rfind(word)) >= 0:
             (draft.must_not_contain if _forbidden(wish[:at]) else draft.must_contain).append(word)
     if not draft.must_contain:
         draft.criteria.append(wish)
