@@ -205,7 +205,12 @@ def test_a_model_that_finds_it_too_long_gets_less(chat, model_server, skill):
 
 @pytest.mark.parametrize(
     ("request_", "action", "ending"),
-    [("run the evals", "test", "failed"), ("only run them", "fix", "declined"), ("hi", "other", "answered")],
+    [
+        ("evaluate it", "fix", "failed"),
+        ("any good?", "test", "failed"),
+        ("look", "fix", "declined"),
+        ("hi", "other", "answered"),
+    ],
 )
 def test_a_small_model_picks_from_a_menu(chat, monkeypatch, request_, action, ending):
     monkeypatch.setenv("UPPER_FIXER_STYLE", "narrow")

@@ -1,10 +1,12 @@
 """For a model too small to hold a conversation: it picks a request's kind, and code does the rest."""
 
+import re
 from typing import Literal
 
 from pydantic import BaseModel
 
 from upper.chat.actions import tools_for
+from upper.chat.consent import asks_for_a_change
 from upper.chat.desk import Desk
 from upper.models.protocol import Model
 from upper.models.structured import ask
@@ -19,6 +21,12 @@ _STEPS = {
     "add_and_fix": ["add_evals", "fix"],
     "diff": ["show_diff"],
 }
+# The embedded model takes "evaluate my skill" for a request to fix it, so plain words come first.
+_PLAIN_WORDS = {
+    "explain": r"\b(?:why|explain|diagnose)\b|为什么|诊断",
+    "diff": r"\bdiff\b",
+    "test": r"\b(?:evaluate|run|test|check)\b|评测|测试|运行",
+}
 
 
 class _Choice(BaseModel):
@@ -27,8 +35,7 @@ class _Choice(BaseModel):
 
 def follow_menu(desk: Desk, model: Model, request: str) -> str:
     """The steps show their own outcome, so the reply only names them."""
-    prompt = render("chat/menu", request=clip(request, 1000))
-    action = ask(model, render("chat/menu_system"), prompt, _Choice, max_tokens=30, temperature=0).action
+    action = _choose(model, request)
     tools, steps = {tool.name: tool for tool in tools_for(desk)}, _STEPS.get(action, [action])
     if not set(steps) <= set(tools):
         return render("chat/menu_offer", model=model.name, read_only=desk.read_only)
@@ -38,3 +45,11 @@ def follow_menu(desk: Desk, model: Model, request: str) -> str:
         except ToolFailure as failure:
             return "That was not done." if desk.consent.declined else str(failure).split("\n")[0]
     return f"Ran: {', '.join(steps).replace('_', ' ')}."
+
+
+def _choose(model: Model, request: str) -> str:
+    named = [action for action, words in _PLAIN_WORDS.items() if re.search(words, request, re.IGNORECASE)]
+    if named and not asks_for_a_change(model, [request]):
+        return named[0]
+    prompt = render("chat/menu", request=clip(request, 1000))
+    return ask(model, render("chat/menu_system"), prompt, _Choice, max_tokens=30, temperature=0).action
