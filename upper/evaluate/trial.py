@@ -29,8 +29,6 @@ def skip_reason(request: TrialRequest) -> str | None:
     """Why the case is not run at all."""
     if request.case.needs_service and not request.allow_services:
         return f"it would reach {request.case.needs_service}; pass --allow-services to run it"
-    if only_triggers(request.case) and request.engine.name == "prompt":
-        return _CANNOT_TELL
     return None
 
 
