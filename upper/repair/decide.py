@@ -87,6 +87,7 @@ class _Trying:
         emit(PatchProposed(self.repair.name, patch.number, patch.cause, patch.summary, patch.evidence, diff))
         attempt = Attempt(
             number=patch.number,
+            purpose=patch.purpose,
             summary=patch.summary,
             cause=patch.cause,
             evidence=patch.evidence,

@@ -6,10 +6,10 @@ from upper.author.coverage import cover_rules
 from upper.author.sibling import write_sibling
 from upper.models.protocol import Model
 from upper.repair.decide import submit
-from upper.repair.journal import Patch, Purpose
+from upper.repair.journal import Patch
 from upper.repair.merge import merge
 from upper.repair.work import Work
-from upper.results.repair import Attempt
+from upper.results.repair import Attempt, Purpose
 from upper.suite.extend import add_cases
 from upper.suite.model import Case
 from upper.system.events import activity

@@ -8,12 +8,10 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from upper.results.repair import Attempt, Cause, Spent
+from upper.results.repair import Attempt, Cause, Purpose, Spent
 from upper.results.store import FORMAT_VERSION, require_known_format
 from upper.system.errors import UpperError
 from upper.system.secrets import redact_data
-
-Purpose = Literal["repair", "shrink", "sibling", "cover", "drop"]
 
 
 class Opened(BaseModel):

@@ -12,6 +12,7 @@ GuardReason = Literal[
     "empty", "out_of_scope", "invalid_skill", "secret", "leak", "too_large", "mixed_change", "weakens_eval"
 ]
 GateReason = Literal["gain", "eval_change", "no_harm", "no_gain", "regression", "environment"]
+Purpose = Literal["repair", "shrink", "sibling", "cover", "drop"]
 RepairStatus = Literal["passed", "blocked", "out_of_budget", "interrupted"]
 
 
@@ -49,6 +50,7 @@ class Attempt(BaseModel):
     """One patch and what became of it."""
 
     number: int
+    purpose: Purpose = "repair"
     summary: str
     cause: Cause = "unknown"
     evidence: str = ""

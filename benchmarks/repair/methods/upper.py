@@ -15,11 +15,13 @@ def repair(stage: Stage, limits: Limits) -> Result:
         raise KeyboardInterrupt
     (outcome,) = fixed.skills
     blockers = frozenset(blocker.cause for blocker in outcome.blockers)
-    kept = {attempt.cause for attempt in outcome.attempts if attempt.verdict == "accepted" and not attempt.undone}
+    # The cases that upper adds for itself are no diagnosis.
+    patches = [attempt for attempt in outcome.attempts if attempt.purpose == "repair"]
+    kept = {attempt.cause for attempt in patches if attempt.verdict == "accepted" and not attempt.undone}
     return Result(
         files=subject_on(location, None, stage.options).installed,
         says_passed=outcome.status == "passed",
         spent=fixed.spent,
-        causes=(kept | blockers) or {attempt.cause for attempt in outcome.attempts},
+        causes=(kept | blockers) or {attempt.cause for attempt in patches},
         blockers=blockers,
     )

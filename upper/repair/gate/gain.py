@@ -91,5 +91,5 @@ def _summary(pairs: Mapping[str, Pairs], claims: Claims) -> str:
     total = sum(len(pairs[case].new) * len(checks) for case, checks in claims.items())
     return (
         f"in {plural(runs, 'fresh pair')} of runs of {', '.join(claims)}, the checks that had moved passed "
-        f"{new} of {total} times with the patch and {old} of {total} without ({describe_p(_p(pairs, claims))})"
+        f"{new / total:.0%} of the time with the patch and {old / total:.0%} without ({describe_p(_p(pairs, claims))})"
     )
