@@ -156,7 +156,7 @@ def test_a_case_that_the_old_skill_failed_once_is_still_protected():
 
 
 def test_the_detail_gives_counts_and_p():
-    assert "5 of 5 times with the patch and 0 of 5 without (p = 0.004)" in Scripted(a=("F", "P")).gate().detail
+    assert "100% of the time with the patch and 0% without (p = 0.004)" in Scripted(a=("F", "P")).gate().detail
 
 
 def test_more_rounds_settle_an_inconclusive_patch():
