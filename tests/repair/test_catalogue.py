@@ -62,6 +62,8 @@ def test_skills_share_one_budget_and_one_concurrency_limit(upper, team, tmp_path
     assert statuses(short.json) == {"a": "passed", "b": "out_of_budget", "c": "out_of_budget"}
     assert (short.code, short.json["status"], short.json["spent"]["runs"]) == (1, "out_of_budget", 3)
     assert sum(len(engine_calls(skill)) for skill in skills) == 3
+    assert "1 of 2 cases pass, 1 not run" in short.err and "2 cases not run" in short.err
+    assert short.json["skills"][2]["before"] == short.json["skills"][2]["after"] == {"passed": 0, "total": 0}
 
     rest = upper("fix", *skills[1:], "--parallelism=1", "--json")
     assert (rest.code, rest.json["spent"]["runs"]) == (0, 3)

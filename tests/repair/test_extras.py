@@ -57,6 +57,25 @@ def test_an_unsound_sibling_is_dropped(upper, skill, model_server):
     assert [attempt["verdict"] for attempt in outcome["attempts"]] == ["accepted", "rejected"]
 
 
+def test_the_report_says_when_no_sibling_could_be_written(upper, skill, model_server):
+    script_fixer(model_server, MEND, otherwise=lambda seen: {"messages": ["Do your job."], "must_contain": ["hello"]})
+    assert any("no sound sibling of greets" in note for note in fix(upper, skill)["notes"])
+
+
+def test_a_flaky_case_is_not_called_fixed_after_one_lucky_run(upper, tmp_path, model_server):
+    agent = f"""
+        with open({str(tmp_path)!r} + f"/count-{{len(body)}}", "a") as count:
+            count.write("x")
+            reply = "" if count.tell() == (1 if "Smile" in body else 3) else body
+    """
+    skill = write_skill(tmp_path / "greet", body="Say hello. Smile.", agent=agent, suite={"cases": {"parallelism": 1}})
+    script_fixer(model_server, gives_up("flaky"))
+    assert fix(upper, skill)["blockers"][0]["cause"] == "flaky"
+    assert try_edit(upper, skill, " Smile.", "", "--shrink").code == 0
+    outcome = fix(upper, skill)
+    assert (outcome["status"], outcome["cases"][0]["state"]) == ("blocked", "flaky")
+
+
 def test_cover_repairs_what_it_finds_and_drops_what_nothing_mends(upper, tmp_path, model_server):
     skill = write_skill(tmp_path / "greet", body="Say hello.\n\nAlways sign off.\n\nAlways be brief.")
     cases = [

@@ -1,4 +1,6 @@
 import os
+import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from upper.evaluate.options import TrialOptions
 from upper.repair.operations import undo_last_patch
 from upper.skill.find import find_skill
 
+SUITE = "evals/eval.yaml"
 CASES = {"greets": says("hello"), "parts": says("goodbye", prompt="Take your leave of the whole night shift politely.")}
 
 
@@ -118,3 +121,57 @@ def test_clearing_a_lint_error_needs_no_gain(upper, tmp_path):
 def test_bad_usage(upper, skill, flags):
     outcome = upper("try", skill, "--json", *flags)
     assert outcome.code == 2 and outcome.json["error"]["message"]
+
+
+def test_a_patch_that_met_an_outage_is_tested_again_with_the_growth_it_was_allowed(upper, tmp_path):
+    agent = f"assert 'hello' not in body or os.path.exists({str(tmp_path / 'up')!r})"
+    skill = write_skill(tmp_path / "greet", body="Say hi.", agent=agent)
+    waiting = try_edit(upper, skill, "hi.", "hello." + "\nSmile." * 70, "--max-growth=100")
+    assert verdict(waiting) == ("inconclusive", "environment") and "unproven" not in waiting.json["next_step"]
+    (tmp_path / "up").touch()
+    assert verdict(upper("approve", skill, "--json")) == ("accepted", "gain")
+
+
+def test_a_patch_that_is_sent_again_no_longer_waits(upper, skill):
+    for flags in ([], ["--allow-eval-edits"]):
+        outcome = try_edit(upper, skill, "hello", "hi", *flags, path="evals/cases/greets.yaml")
+    assert outcome.code == 0 and upper("status", skill, "--json").json["waiting"] == []
+
+
+def test_broken_cases_can_be_mended_one_at_a_time(upper, skill):
+    for case in CASES:
+        replace_in(skill / f"evals/cases/{case}.yaml", "must_contain", "must_contian")
+    for case in CASES:
+        outcome = try_edit(upper, skill, "must_contian", "must_contain", path=f"evals/cases/{case}.yaml")
+        assert verdict(outcome) == ("accepted", "eval_change")
+
+
+def test_a_patch_whose_suite_cannot_run_leaves_the_repair_usable(upper, skill):
+    outcome = try_edit(upper, skill, "type: none", "type: docker\n  image: x", "--allow-eval-edits", path=SUITE)
+    assert verdict(outcome) == ("inconclusive", "environment")
+    assert upper("fix", skill, "--max-runs=1", "--json").json["status"] == "out_of_budget"
+
+
+def test_a_cut_in_a_reference_is_a_shrink(upper, tmp_path):
+    skill = write_skill(tmp_path / "greet", files={"guide.md": "Smile.\nSmile again.\n"})
+    assert verdict(try_edit(upper, skill, "Smile again.\n", "", "--shrink", path="guide.md")) == ("accepted", "no_harm")
+
+
+def test_the_next_command_works_from_where_the_user_is(upper, skill, tmp_path):
+    state = ("--state-dir", tmp_path / "state")
+    draft = Path(upper("draft", skill, *state).out.strip())
+    replace_in(draft / "evals/cases/greets.yaml", "hello", "hi")
+    printed = re.search(r"`upper (approve.*?)`", upper("try", skill, "--from", draft, *state).out)[1]
+    assert f"`upper run {skill} --state-dir {state[1]}`" in upper(*shlex.split(printed)).out
+
+
+def test_approval_uses_the_suite_that_the_patch_was_tried_on(upper, skill):
+    named = (skill / SUITE).rename(skill / "evals/nightly.yaml")
+    assert try_edit(upper, named, "hello", "hi", path="evals/cases/greets.yaml").json["verdict"] == "needs_approval"
+    assert verdict(upper("approve", skill, "--json")) == ("accepted", "eval_change")
+
+
+def test_a_damaged_summary_is_named(upper, skill):
+    try_edit(upper, skill, "two", "two")
+    (summary := skill.parent / "greet-workspace/fix-1/summary.json").write_text('{"format_version": 1}')
+    assert upper("status", skill, "--json").json["error"]["file"] == str(summary)

@@ -95,13 +95,9 @@ def _show(operation: "Callable[[], TryOutcome]", as_json: bool) -> int:
 def _closing_lines(outcome: "TryOutcome") -> list[str]:
     if outcome.reason == "out_of_budget":
         return [outcome.detail]
-    if outcome.verdict == "inconclusive":
-        return [
-            "It is kept: `upper approve --more-runs 10` gathers more evidence, `upper approve` commits it unproven."
-        ]
-    if outcome.verdict == "needs_approval":
-        return ["It is kept: `upper approve` sends it on."]
-    if outcome.verdict == "rejected" or outcome.after is None:
-        return []
-    passing = f"{outcome.after.passed} of {outcome.after.total} cases pass on {outcome.branch}."
-    return [passing, "Next: `upper diagnose`." if outcome.failing else "Next: `upper apply`."]
+    lines = [outcome.next_step] if outcome.next_step else []
+    if outcome.verdict == "accepted" and outcome.after:
+        others = outcome.after.total - outcome.after.passed - len(outcome.failing)
+        unrun = f" Not run there yet: {others}." if others else ""
+        lines.insert(0, f"{outcome.after.passed} of {outcome.after.total} cases pass on {outcome.branch}.{unrun}")
+    return lines

@@ -9,6 +9,7 @@ from upper.repair.causes import Group
 from upper.repair.evidence import Standing
 from upper.repair.state import Repair
 from upper.results.repair import Attempt, Blocker
+from upper.skill.model import SKILL_FILE
 
 _BY_FAULT = {
     "auth": "Set a key that the engine accepts, or log in to it",
@@ -39,6 +40,16 @@ def environment_blocker(repair: Repair, group: Group) -> Blocker:
     return Blocker(cause="environment", cases=group.case_ids, detail=group.hint.evidence, next_step=again)
 
 
+def link_blocker(repair: Repair, group: Group) -> Blocker:
+    target = (repair.home / SKILL_FILE).resolve()
+    return Blocker(
+        cause="packaging",
+        cases=group.case_ids,
+        detail=f"{SKILL_FILE} is a link to {target}, and no patch may write outside the skill. {group.hint.evidence}",
+        next_step="Run `upper fix` on the folder that holds the real file, or put that file in place of the link.",
+    )
+
+
 def flaky_blocker(standings: Sequence[Standing], attempts: Sequence[Attempt]) -> Blocker:
     counts = "; ".join(f"{s.key} passed {s.tally.passed} of {s.tally.total} runs" for s in standings)
     return Blocker(
@@ -51,14 +62,21 @@ def flaky_blocker(standings: Sequence[Standing], attempts: Sequence[Attempt]) ->
     )
 
 
-def waiting_blocker(repair: Repair, attempt: Attempt, cases: Sequence[str], earlier: Sequence[Attempt]) -> Blocker:
+def waiting_step(repair: Repair, attempt: Attempt) -> str:
     approve = command(repair, "approve", "--patch", str(attempt.number))
+    if attempt.reason == "environment":
+        return f"Mend what keeps the case from running; `{approve}` then tests the patch again."
     if attempt.verdict == "inconclusive":
-        step = f"`{approve} --more-runs 10` gathers more evidence; `{approve}` commits it as unproven."
-    elif attempt.reason == "weakens_eval":
-        step = f"If the diff is right, run `{approve}`, or `{command(repair, 'fix', '--allow-eval-edits')}`."
-    else:
-        step = f"If what the diff states is true, run `{approve}`."
+        return f"`{approve} --more-runs 10` gathers more evidence; `{approve}` commits it as unproven."
+    if attempt.reason == "weakens_eval":
+        return f"If the diff is right, run `{approve}`."
+    return f"If what the diff states is true, run `{approve}`."
+
+
+def waiting_blocker(repair: Repair, attempt: Attempt, cases: Sequence[str], earlier: Sequence[Attempt]) -> Blocker:
+    step = waiting_step(repair, attempt)
+    if attempt.reason == "weakens_eval":
+        step += f" `{command(repair, 'fix', '--allow-eval-edits')}` takes every such patch."
     cause = {"weakens_eval": "eval", "environment": "environment"}.get(attempt.reason, attempt.cause)
     detail = f"{attempt.evidence} Patch {attempt.number} waits for your word: {attempt.detail}".strip()
     return Blocker.model_validate(

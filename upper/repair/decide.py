@@ -9,13 +9,13 @@ from upper.repair.evidence import Standing
 from upper.repair.gate import GateResult, run_gate
 from upper.repair.guards import Change, GuardSettings, Review, review, secret_refusal
 from upper.repair.journal import Decided, Patch
+from upper.repair.links import skill_text
 from upper.repair.merge import merge
 from upper.repair.version import Plan, Version, case_ids
 from upper.repair.work import Work
 from upper.results.events import PatchDecided, PatchProposed
 from upper.results.repair import Attempt, GuardReason, Tally
-from upper.skill.diff import unified_diff
-from upper.skill.model import SKILL_FILE
+from upper.skill.diff import OutOfScope, unified_diff
 from upper.skill.snapshot import Snapshot
 from upper.suite.model import Case
 from upper.system.events import emit
@@ -25,19 +25,26 @@ from upper.system.secrets import redact
 def submit(work: Work, files: Snapshot, **about: Any) -> Attempt:
     """Put a change to the tip through guards and gate. `about` gives further fields of its Patch."""
     repair, options = work.repair, work.repair.options
+    suite = repair.location.suite_file
     patch = Patch(
         number=repair.journal.next_number,
         base=repair.snapshots.put(repair.tip_files),
         files=files.digest,
+        suite=str(suite.relative_to(repair.home) if suite.is_relative_to(repair.home) else suite) if suite else None,
         engines=list(options.engines),
         model=options.model,
         provider=options.provider,
         judge_model=options.judge_model,
         fixer=options.fixer,
+        max_growth=work.settings.max_growth,
         **about,
     )
     if refusal := secret_refusal(repair.tip_files, files):
         return refuse(work, patch.summary, refusal.reason, refusal.detail)
+    try:
+        repair.user.working(files)
+    except OutOfScope as error:
+        return refuse(work, patch.summary, "out_of_scope", f"{error.message}.")
     repair.snapshots.put(files)
     twins = (old for old in repair.journal.patches.values() if (old.base, old.files) == (patch.base, patch.files))
     if twin := next(twins, None):
@@ -111,6 +118,8 @@ class _Trying:
                 verdict = "needs_approval" if refusal.needs_approval else "rejected"
                 return {"verdict": verdict, "reason": refusal.reason, "detail": refusal.detail, "cases": refusal.cases}
             self.flags.append(f"approved by the user despite {refusal.reason}: {refusal.detail}")
+        if unmeasured := self._unmeasurable(found):
+            return vars(unmeasured)
         result = self._measure_evals() if found.kind == "evals" else self._script_tests() or self._gate()
         tallies: dict[str, Tally] = {s.key: s.tally for s in self.evidence.standings(self.new.plan) if s.measured}
         return {**vars(result), "cases": case_ids(self.new.plan, result.cases), "results": tallies}
@@ -120,7 +129,14 @@ class _Trying:
         change = Change(old.files, new.files, old.suite, new.suite, new.suite_error, self.repair.home.name)
         written = (patch for patch in self.repair.journal.patches.values() if patch.purpose in ("sibling", "cover"))
         own = frozenset(case for patch in written for case in patch.about).difference(self.repair.start.cases)
-        return review(change, GuardSettings(max_growth=self.work.settings.max_growth, own_cases=own))
+        return review(change, GuardSettings(max_growth=self.patch.max_growth, own_cases=own))
+
+    def _unmeasurable(self, found: Review) -> GateResult | None:
+        if found.kind == "evals" and not self.new.runnable:
+            return GateResult("accepted", "eval_change", "only the evals change; some cases still do not load", [])
+        if self.old.runnable and (error := self.new.plan_error):
+            return GateResult("inconclusive", "environment", f"The suite cannot run after the patch: {error}", [])
+        return None
 
     def _measure_evals(self) -> GateResult:
         old, new = self.old.cases, self.new.cases
@@ -159,9 +175,7 @@ class _Trying:
             self.flags.append("unproven: approved by the user without a significant gain")
             return False
         old, new = self.old, self.new
-        shrinks = self.patch.purpose == "shrink" and len(new.files.text(SKILL_FILE) or "") < len(
-            old.files.text(SKILL_FILE) or ""
-        )
+        shrinks = self.patch.purpose == "shrink" and _size(new) < _size(old)
         return not (shrinks or len(new.lint_errors) < len(old.lint_errors))
 
     def _gate(self) -> GateResult:
@@ -189,6 +203,11 @@ class _Trying:
         if self.old.subject.skill.description == self.new.subject.skill.description:
             return version.plan
         return {**version.plan, **version.plan_for(self.old.neighbours_cases)}
+
+
+def _size(version: Version) -> tuple[int, int]:
+    """SKILL.md counts first, since it is always read: detail that moves to a reference is a shrink."""
+    return len(skill_text(version.files) or ""), sum(len(file.data) for file in version.subject.installed.values())
 
 
 def _substance(cases: dict[str, Case], case: str) -> Case | None:

@@ -16,6 +16,7 @@ from upper.repair.causes import Failure, group_failures
 from upper.repair.earlier import case_of, earlier_trials
 from upper.repair.fix import with_fixer
 from upper.repair.fixers.investigating import inline_files
+from upper.repair.folder import remember_secrets_in
 from upper.repair.operations import Where, subject_on
 from upper.repair.version import lint_errors_of, plan_of
 from upper.results.read import latest_run, read_run
@@ -65,6 +66,7 @@ def diagnose_skill(
 ) -> Diagnosed:
     """Runs the suite first if no result describes the skill as it is."""
     subject, budget = subject_on(location, on, options), budget or Budget()
+    remember_secrets_in(subject.installed.select(lambda path: ".env" in path and "example" not in path))
     options = options if no_model else with_fixer(options)
     failures = _failures(subject, _trials(subject, options, result, budget))
     lint_errors = lint_errors_of(subject.files, subject.home)

@@ -104,7 +104,10 @@ class SkillFix:
     def _leave_tests_behind(self) -> None:
         with self._optional("write and run a sibling case"):
             for case in generated_cases.cases_needing_a_sibling(self.work):
-                generated_cases.add_sibling(self.work, self.model(), case)
+                if not generated_cases.add_sibling(self.work, self.model(), case):
+                    self.notes.append(
+                        f"The model wrote no sound sibling of {case.id}, so only that case tests its patch."
+                    )
             generated_cases.measure_siblings_on_the_old_skill(self.work)
 
     @contextmanager
@@ -133,3 +136,6 @@ class SkillFix:
         for standing in self.work.evidence.standings(self.repair.tip.plan):
             if standing.request.case.id in outside or (only_a_check and standing.passed):
                 self.work.evidence.forget(standing.request)
+        if outside or only_a_check:
+            # After a kill, the next command must not forget this one's trials too.
+            save_summary(self.repair, last.model_copy(update={"status": "interrupted", "blockers": []}))

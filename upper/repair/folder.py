@@ -1,22 +1,28 @@
 """The user's skill folder as it is now, and how its files relate to what Git stores.
 
-The two differ by ignored files, and by whatever Git converts on the way in (line ends, large files).
+The two differ by ignored files, and by whatever Git converts on the way in (line ends, modes, large files).
 """
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from upper.repair.repository import Repository
-from upper.skill.credentials import find_credentials
+from upper.skill.credentials import credentials_in, find_credentials
+from upper.skill.diff import inside_path
 from upper.skill.model import SKILL_FILE
 from upper.skill.snapshot import LITTER, File, Snapshot
 from upper.system.errors import UpperError
 from upper.system.events import warn
 from upper.system.files import inside, write_atomic
-from upper.system.secrets import known_secrets
+from upper.system.secrets import is_secret_name, remember_secret, telltale_secrets
+from upper.system.text import clip
+
+_SETTINGS_BYTES, _SETTINGS_DEPTH = 16_384, 2
+_ASSIGNMENT = re.compile(r"""^(?:export )?(\w+) ?= ?["']?([^\s"']+)""", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -31,9 +37,7 @@ class UserFolder:
 
     @classmethod
     def read(cls, home: Path, repository: Repository, state: Path) -> "UserFolder":
-        on_disk = Snapshot.read(home)
-        if state.is_relative_to(home):
-            on_disk = on_disk.select(lambda path: not (home / path).is_relative_to(state))
+        on_disk = read_without(home, state)
         rules = (Repository.around(home) if repository.private else None) or repository
         head = repository.head()
         committed = repository.read(head)
@@ -43,15 +47,24 @@ class UserFolder:
         left_out |= {path for path in new if path.startswith(nested)}
         accepted = rules.read(rules.head()) if rules is not repository else committed
         left_out |= _secret_files(home, on_disk.select(lambda path: path not in left_out), accepted)
-        litter = [path for path in committed if LITTER.intersection(path.split("/"))]
+        remember_secrets_in(on_disk.select(left_out.__contains__))
+        absent = [path for path in committed if path not in on_disk]
+        unseen = {path for path in absent if LITTER.intersection(path.split("/"))}
+        unseen |= repository.not_checked_out().intersection(absent) if absent else set()
         stored = repository.read_folder((path for path in on_disk if path not in left_out), head)
-        stored = stored.changed({path: committed[path] for path in litter})
+        stored = stored.changed({path: committed[path] for path in unseen})
+        if stored != committed and (conflicted := repository.unmerged()):
+            problem = "a merge or rebase has left this file in conflict; resolve it and `git add` it first"
+            raise UpperError(problem, home / conflicted[0])
         return cls(home, on_disk, stored, head, stored != committed, rules)
 
     def working(self, files: Snapshot) -> Snapshot:
-        """The folder as it would be with a version's `files` in it."""
+        """The folder as it would be with a version's `files` in it. Raises OutOfScope if one lies behind a link."""
         changes = self.stored.changes_to(files)
-        return self.on_disk.changed({path: self._like(self.on_disk, path, file) for path, file in changes.items()})
+        folder = self.on_disk.changed({path: self._like(self.on_disk, path, file) for path, file in changes.items()})
+        for path in (path for path, file in changes.items() if file):
+            inside_path(folder, path)
+        return folder
 
     def storable(self, edited: Snapshot, base: Snapshot) -> Snapshot:
         """The reverse of `working`, for an edited copy of version `base`."""
@@ -62,12 +75,22 @@ class UserFolder:
         )
 
     def never_committed(self, paths: Sequence[str]) -> set[str]:
-        unstored = {path for path in paths if path in self.on_disk and path not in self.stored}
-        return unstored | self.ignore_rules.ignored(paths)
+        """Warns of them, since a patch that loses a file without a word is hard to understand."""
+        nested = _nested_repositories(self.home, self.on_disk)
+        found = {p for p in paths if p.startswith(nested) or (p in self.on_disk and p not in self.stored)}
+        found |= self.ignore_rules.ignored(path for path in paths if path not in found)
+        if found:
+            names = clip(", ".join(sorted(found)), 300)
+            warn(f"Left out of the patch, as ignored by Git or part of a submodule: {names}")
+        return found
 
     def _like(self, style: Snapshot, path: str, file: File | None) -> File | None:
-        converted = path in self.stored and path in self.on_disk and self.stored[path].data != self.on_disk[path].data
-        if file is None or not converted or path not in style or (text := file.text) is None:
+        stored, on_disk = self.stored.get(path), self.on_disk.get(path)
+        if file is None or stored is None or on_disk is None or path not in style:
+            return file
+        if stored.executable != on_disk.executable:
+            file = replace(file, executable=style[path].executable)
+        if stored.data == on_disk.data or (text := file.text) is None:
             return file
         return File(style[path].with_text(text).data, file.executable)
 
@@ -87,6 +110,21 @@ class UserFolder:
                 _put(self.home, done)
             raise
         return list(changes)
+
+
+def read_without(folder: Path, state: Path) -> Snapshot:
+    files = Snapshot.read(folder)
+    within = folder in state.parents
+    return files.select(lambda path: not (folder / path).is_relative_to(state)) if within else files
+
+
+def remember_secrets_in(files: Snapshot) -> None:
+    """Files such as `.env` reach trials and the fixer's shell, so their keys are masked like the environment's."""
+    for path, file in files.items():
+        if len(file.data) <= _SETTINGS_BYTES and path.count("/") <= _SETTINGS_DEPTH and (text := file.text):
+            named = _ASSIGNMENT.findall(text) if ".env" in path else []
+            for value in [*(c.value for c in credentials_in(text)), *(v for name, v in named if is_secret_name(name))]:
+                remember_secret(value)
 
 
 def _put(home: Path, files: Mapping[str, File | None]) -> None:
@@ -115,7 +153,7 @@ def _nested_repositories(home: Path, files: Snapshot) -> tuple[str, ...]:
 def _secret_files(home: Path, files: Snapshot, committed: Snapshot) -> set[str]:
     """New files with a credential stay out of every commit. An edit that adds one cannot, so it stops the repair."""
     left_out = set()
-    secrets = known_secrets()
+    secrets = telltale_secrets()
     for path, file in files.items():
         if file == committed.get(path) or (text := file.text) is None:
             continue

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from upper.author.coverage import cover_rules
 from upper.author.sibling import write_sibling
+from upper.author.writer import takes_requests
 from upper.models.protocol import Model
 from upper.repair.decide import submit
 from upper.repair.journal import Patch
@@ -47,8 +48,10 @@ def drop_unsound_cases(work: Work) -> list[str]:
 
 
 def cases_needing_a_sibling(work: Work) -> list[Case]:
-    """Mended cases that are a patch's only evidence."""
+    """Mended cases that are a patch's only evidence. None where the suite cannot take a written case."""
     repair = work.repair
+    if not takes_requests(repair.tip.subject) or repair.tip_files.text(repair.tip.subject.suite.file) is None:
+        return []
     passing = {s.request.case.id for s in work.evidence.standings(repair.tip.plan) if s.passed}
     done = {patch.evidence for patch in _patches(work, "sibling")}
     patches = repair.journal.patches
@@ -60,14 +63,17 @@ def cases_needing_a_sibling(work: Work) -> list[Case]:
     return [repair.tip.cases[case] for case in dict.fromkeys(alone) if _why_sibling(case) not in done]
 
 
-def add_sibling(work: Work, model: Model, case: Case) -> None:
+def add_sibling(work: Work, model: Model, case: Case) -> bool:
+    """False if the model wrote none that could be tried."""
     repair = work.repair
     # The writer sees the unpatched skill, so that it cannot fit the case to the patch.
     subject = repair.start.subject
     with activity(f"Writing a sibling of {case.id}"):
         sibling = write_sibling(model, subject, case)
-    if sibling and sibling.id not in repair.tip.cases:
-        _add(work, [sibling], "sibling", f"Add {sibling.id}, a sibling of {case.id}", _why_sibling(case.id))
+    if sibling is None or sibling.id in repair.tip.cases:
+        return False
+    _add(work, [sibling], "sibling", f"Add {sibling.id}, a sibling of {case.id}", _why_sibling(case.id))
+    return True
 
 
 def measure_siblings_on_the_old_skill(work: Work) -> None:

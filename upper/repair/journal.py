@@ -68,6 +68,9 @@ class Patch(BaseModel):
     approved: bool = False
     unproven: bool = False
     extra_rounds: int = 0
+    max_growth: int | None = None
+    suite: str | None = None
+    """The suite file that the user named, from the skill's folder if it lies there."""
     engines: list[str] = []
     model: str | None = None
     provider: str | None = None
@@ -139,9 +142,11 @@ class Journal:
 
     @property
     def waiting(self) -> list[tuple[Attempt, Patch]]:
+        """A patch that was sent several times counts once, with its latest verdict."""
         patches = self.patches
-        undecided = (a for a in self.attempts if a.verdict in ("inconclusive", "needs_approval"))
-        return [(attempt, patches[attempt.number]) for attempt in undecided if attempt.number in patches]
+        latest = {patches[a.number].files: (a, patches[a.number]) for a in self.attempts if a.number in patches}
+        undecided = (pair for pair in latest.values() if pair[0].verdict in ("inconclusive", "needs_approval"))
+        return sorted(undecided, key=lambda pair: pair[0].number)
 
     def edited_since(self, patch: Patch) -> bool:
         """Whether the user has changed their folder since this patch was last tried."""

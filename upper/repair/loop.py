@@ -6,7 +6,14 @@ from dataclasses import replace
 
 from upper.evaluate.budget import OutOfBudget
 from upper.models.protocol import Model, ModelError
-from upper.repair.blockers import environment_blocker, exhausted_blocker, flaky_blocker, tried, waiting_blocker
+from upper.repair.blockers import (
+    environment_blocker,
+    exhausted_blocker,
+    flaky_blocker,
+    link_blocker,
+    tried,
+    waiting_blocker,
+)
 from upper.repair.briefing import brief_for, failure_of
 from upper.repair.causes import Group, group_failures
 from upper.repair.decide import decide, submit
@@ -14,9 +21,11 @@ from upper.repair.evidence import Standing
 from upper.repair.fixers import fixer_for
 from upper.repair.fixers.protocol import NoPatch, Proposal
 from upper.repair.kept_back import split_group
+from upper.repair.links import skill_text
 from upper.repair.work import Work
 from upper.results.events import Blocked
 from upper.results.repair import Attempt, Blocker
+from upper.skill.model import SKILL_FILE
 from upper.system.events import activity, emit
 
 _RUNS_TO_CALL_FLAKY = 5
@@ -42,7 +51,7 @@ class Loop:
                 self._work_on(min(groups, key=lambda group: not group.hint.settled))
             elif self.evidence.measure(standings, "Running the remaining cases"):
                 self.evidence.recheck(self.repair.tip.plan)
-            else:
+            elif not self.evidence.measure(self._once_flaky(), "Counting a flaky case", _RUNS_TO_CALL_FLAKY):
                 return
 
     def resume(self) -> None:
@@ -82,11 +91,25 @@ class Loop:
         standings = self.evidence.standings(self.repair.tip.plan)
         return [s for s in standings if cases is None or s.request.case.id in cases]
 
+    def _once_flaky(self) -> list[Standing]:
+        """Cases that pass now, were flaky on an earlier version, and that no patch was proved to mend."""
+        journal, patches = self.repair.journal, self.repair.journal.patches
+        kept = [attempt for attempt in journal.attempts if attempt.commit and not attempt.undone]
+        proved = {case for attempt in kept if attempt.reason == "gain" for case in attempt.cases}
+        gated = [patches[a.number] for a in kept if a.number in patches and a.reason != "eval_change"]
+        versions = [self.repair.stored_version(patch.base) for patch in gated]
+        plans = [version.plan for version in versions if not version.plan_error]
+        flaky = {s.key for plan in plans for s in self.evidence.standings(plan) if s.flaky}
+        return [s for s in self._standings() if s.passed and s.key in flaky and s.request.case.id not in proved]
+
     def _work_on(self, group: Group) -> None:
         if group.hint.cause == "environment" and group.hint.settled:
             return self._block(environment_blocker(self.repair, group))
         if group.hint.cause == "flaky" and not self._worth_a_patch(group):
             return self._block(flaky_blocker(self._standings(group.case_ids), []))
+        files = self.repair.tip_files
+        if SKILL_FILE in files and files[SKILL_FILE].link and not skill_text(files) and group.hint.cause != "script":
+            return self._block(link_blocker(self.repair, group))
         shown, kept_back = split_group(group, self.repair.journal.seen)
         ids = list(dict.fromkeys(failure.trial.case_id for failure in shown))
         affected = group.case_ids if group.alike else ids

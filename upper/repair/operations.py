@@ -135,5 +135,7 @@ def _revert(repair: Repair, attempt: Attempt) -> None:
 
 def _require_repair(location: SkillLocation, options: TrialOptions) -> Repair:
     if (repair := find_repair(location, options)) is None:
-        raise UpperError("no repair is open for this skill; `upper fix` starts one", location.root)
+        raise UpperError(
+            "no repair is open; `upper fix` starts one, or give the --state-dir that you used", location.root
+        )
     return repair

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from pydantic import ValidationError
+
 from upper.evaluate.engine_choice import model_name
 from upper.repair.blockers import command
 from upper.repair.evidence import Standing
@@ -38,6 +40,9 @@ def write_outcome(
     before, after = _before(work), work.evidence.standings(repair.tip.plan)
     cases = [_case_outcome(repair, before.get(standing.key), standing) for standing in after]
     first = [s for s in before.values() if s.request.case.id in repair.start.cases and not s.skipped]
+    # A tally of cases that were never run would read as failures.
+    first = first if any(s.own or s.earlier for s in first) else []
+    last = [s for s in after if not s.skipped] if any(s.own or s.earlier for s in after) else []
     outcome = SkillOutcome(
         skill=repair.name,
         path=str(repair.home),
@@ -46,7 +51,7 @@ def write_outcome(
         repository=str(repair.repository.location),
         private_repository=repair.repository.private,
         before=Tally(passed=sum(_all_passed(_tally_before(s)) for s in first), total=len(first)),
-        after=Tally(passed=sum(s.passed for s in after), total=sum(not s.skipped for s in after)),
+        after=Tally(passed=sum(s.passed for s in last), total=len(last)),
         blockers=list(blockers),
         cases=cases,
         attempts=repair.journal.attempts,
@@ -73,7 +78,10 @@ def save_summary(repair: Repair, outcome: SkillOutcome) -> None:
 
 def read_summary(repair: Repair) -> SkillOutcome | None:
     path = repair.folder / SUMMARY
-    return SkillOutcome.model_validate(read_stored(path)) if path.exists() else None
+    try:
+        return SkillOutcome.model_validate(read_stored(path)) if path.exists() else None
+    except ValidationError as error:
+        raise UpperError("this file is damaged; delete it", path) from error
 
 
 def write_iteration(work: Work) -> None:

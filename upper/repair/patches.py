@@ -12,11 +12,14 @@ from pydantic import BaseModel
 from upper.evaluate.budget import Budget, Limits, OutOfBudget
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.pool import TrialPool
+from upper.repair.blockers import command, waiting_step
 from upper.repair.decide import decide, refuse, submit
+from upper.repair.folder import read_without
 from upper.repair.journal import Drafted, Patch
 from upper.repair.limits import announce, shared_budget, skill_budget
+from upper.repair.links import with_links_restored, with_outside_copied
 from upper.repair.merge import merge
-from upper.repair.outcome import all_pass, write_iteration, write_outcome
+from upper.repair.outcome import all_pass, read_summary, write_iteration, write_outcome
 from upper.repair.state import Repair, find_repair, locked_repair
 from upper.repair.work import FixSettings, Work
 from upper.results.repair import Attempt, GateReason, GuardReason, Spent, Tally, Verdict
@@ -27,6 +30,7 @@ from upper.skill.model import SKILL_FILE
 from upper.skill.snapshot import Snapshot
 from upper.suite.model import DEFAULT_PARALLELISM
 from upper.system.errors import UpperError
+from upper.system.events import warn
 from upper.system.secrets import redact
 from upper.system.text import read_text
 
@@ -46,6 +50,7 @@ class TryOutcome(BaseModel):
     failing: list[str] = []
     spent: Spent = Spent()
     report: str | None = None
+    next_step: str = ""
 
 
 def draft(location: SkillLocation, options: TrialOptions) -> Path:
@@ -53,7 +58,7 @@ def draft(location: SkillLocation, options: TrialOptions) -> Path:
     with locked_repair(location, options) as repair:
         repair.create_branch()
         copy = Path(tempfile.mkdtemp(prefix="upper-draft-")).resolve() / repair.home.name
-        repair.user.working(repair.tip_files).write(copy)
+        with_outside_copied(repair.user.working(repair.tip_files), repair.home).write(copy)
         repair.journal.append(Drafted(path=str(copy), base=repair.snapshots.put(repair.tip_files)))
         return copy
 
@@ -104,7 +109,7 @@ def approve(
     more_runs: int | None = None,
     parent: Budget | None = None,
 ) -> TryOutcome:
-    """Send on a patch that waits, by default the latest, on the engines that it was tried on."""
+    """Send on a patch that waits, by default the latest, with the suite and engines that it was tried on."""
     repair = find_repair(location, options)
     waiting = [pair for pair in (repair.journal.waiting if repair else []) if number in (None, pair[1].number)]
     if not waiting:
@@ -113,9 +118,10 @@ def approve(
     if attempt.verdict == "needs_approval":
         patch = patch.model_copy(update={"approved": True})
     elif more_runs:
-        patch = patch.model_copy(update={"extra_rounds": patch.extra_rounds + more_runs})
+        patch = patch.model_copy(update={"extra_rounds": patch.extra_rounds + more_runs, "unproven": False})
     elif attempt.reason != "environment":
         patch = patch.model_copy(update={"unproven": True})
+    location = SkillLocation(location.root, location.root / patch.suite if patch.suite else None)
     with _working(location, _as_tried(options, patch), shared_budget(limits, parent), FixSettings()) as work:
         return _conclude(work, lambda work: decide(work, patch))
 
@@ -161,16 +167,34 @@ def _conclude(work: Work, attempt: Callable[[Work], Attempt]) -> TryOutcome:
     if repair.tip.runnable:
         if outcome.commit:
             write_iteration(work)
-        summary = write_outcome(work, "passed" if all_pass(work) else "blocked")
-        outcome.after, outcome.report = summary.after, summary.report
+        # What blocked the last `fix` still holds, and tells the next one which cases to run afresh.
+        last = None if outcome.commit else read_summary(repair)
+        blockers = [blocker for blocker in last.blockers if not blocker.diff] if last else []
+        summary = write_outcome(work, "passed" if all_pass(work) and not blockers else "blocked", blockers)
+        outcome.after, outcome.report = summary.after if summary.after.total else None, summary.report
         outcome.failing = [case.id for case in summary.cases if case.state in ("failed", "flaky", "error")]
+    outcome.next_step = _next_step(repair, outcome)
     remember_last(repair.state, "try", outcome.model_dump(mode="json"))
     return outcome
 
 
+def _next_step(repair: Repair, outcome: TryOutcome) -> str:
+    if waiting := [attempt for attempt, _ in repair.journal.waiting if attempt.number == outcome.patch]:
+        return f"It is kept. {waiting_step(repair, waiting[0])}"
+    if outcome.verdict != "accepted":
+        return ""
+    if not repair.tip.runnable:
+        return f"Mend this next: {repair.tip.plan_error}"
+    whole = outcome.after and outcome.after.passed == outcome.after.total
+    verb = "diagnose" if outcome.failing else "apply" if whole else "run"
+    return f"Next: `{command(repair, verb)}`."
+
+
 def _from_copy(repair: Repair, copy: Path) -> tuple[Snapshot, Snapshot]:
     """The tip with the copy's edits, and the copy itself as Git would store it."""
-    on_disk = Snapshot.read(copy).select(lambda path: not (copy / path).is_relative_to(repair.state))
+    if copy == repair.home:
+        warn("--from names the skill itself, whose edits count as your own and are not tested. Edit an `upper draft`.")
+    on_disk = with_links_restored(read_without(copy, repair.state), repair.user.on_disk, repair.home)
     if drafts := [record for record in repair.journal.all(Drafted) if record.path == str(copy)]:
         base = repair.snapshots.get(drafts[-1].base)
     else:

@@ -17,7 +17,16 @@ from upper.system.git import Git, repository_of
 from upper.system.secrets import redact
 
 _LINK, _EXECUTABLE, _PLAIN = "120000", "100755", "100644"
-_OWN_INDEX = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", "core.sparseCheckout=false")
+_NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+_OWN_INDEX = (
+    *_NO_HOOKS,
+    "-c",
+    "core.splitIndex=false",
+    "-c",
+    "core.fsmonitor=false",
+    "-c",
+    "core.sparseCheckout=false",
+)
 _LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
 
 
@@ -63,6 +72,12 @@ class Repository:
     def contains(self, commit: str, ancestor: str) -> bool:
         return self.git.maybe("merge-base", "--is-ancestor", ancestor, commit) is not None
 
+    def changing_commits(self, since: str | None, head: str) -> list[str]:
+        """Those after `since` that change the skill, oldest first."""
+        span = f"{since}..{head}" if since else head
+        _, out, _ = self.git.attempt("rev-list", "--reverse", span, "--", self.prefix or ".", env=_LITERAL)
+        return out.decode().split()
+
     def branch_names(self) -> list[str]:
         """Local ones, and those last seen on any remote."""
         refs = self.git("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes").splitlines()
@@ -80,11 +95,11 @@ class Repository:
             self.require_not_checked_out(branch)
             # The repair's lock is held, so this one can only be left from a killed process.
             (self.common_dir / "refs/heads" / f"{branch}.lock").unlink(missing_ok=True)
-        self.git("update-ref", f"refs/heads/{branch}", commit, expected or "", env=self._identity())
+        self.git(*_NO_HOOKS, "update-ref", f"refs/heads/{branch}", commit, expected or "", env=self._identity())
 
     def delete_branch(self, branch: str) -> None:
         self.require_not_checked_out(branch)
-        self.git("update-ref", "-d", f"refs/heads/{branch}")
+        self.git(*_NO_HOOKS, "update-ref", "-d", f"refs/heads/{branch}")
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
         by_full_path = {self._full(path): path for path in paths}
@@ -93,6 +108,16 @@ class Repository:
         listed = _joined(f"./{path}" for path in by_full_path)
         _, out, _ = self.git.attempt("check-ignore", "-z", "--stdin", stdin=listed)
         return {by_full_path[path.removeprefix("./")] for path in _split(out)}
+
+    def unmerged(self) -> list[str]:
+        """The skill's files that a merge or rebase has left in conflict."""
+        rows = _split(self.git.data("ls-files", "-z", "--unmerged", "--", self.prefix or ".", env=_LITERAL))
+        return [row.split("\t", 1)[1].removeprefix(self._full("")) for row in rows]
+
+    def not_checked_out(self) -> set[str]:
+        """The skill's files that a sparse checkout leaves off the disk."""
+        rows = _split(self.git.data("ls-files", "-z", "-t", "--", self.prefix or ".", env=_LITERAL))
+        return {row.removeprefix(f"S {self._full('')}") for row in rows if row.startswith("S ")}
 
     def read(self, commit: str | None) -> Snapshot:
         """The skill's files at a commit, as Git stores them."""

@@ -33,7 +33,7 @@ def shrink(work: Work, model: Model, count_attempt: Callable[[], None]) -> None:
 
 def shrink_notes(work: Work, model: Model) -> list[str]:
     old, new = work.repair.start, work.repair.tip
-    before, after = (estimated_tokens(version.files.text(SKILL_FILE) or "") for version in (old, new))
+    before, after = (estimated_tokens(version.subject.files.text(SKILL_FILE) or "") for version in (old, new))
     notes = [f"SKILL.md: about {before} tokens before, {after} after."]
     if removed := _removed_passages(old, new):
         notes += [f"Removed, and no case covers it: {rule}" for rule in uncovered(model, new.subject, removed)]

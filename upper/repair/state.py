@@ -26,6 +26,7 @@ from upper.system.git import GitError
 
 _PRIVATE_REPOSITORY = "repository.git"
 _NAME_TRIES = 20
+_COMMITS_TO_SEARCH = 20
 
 
 class Repair:
@@ -125,14 +126,29 @@ class Repair:
         head = self.repository.head()
         if not (self.has_commits and head):
             return True
-        squashed = self.repository.read(head) == self.tip_files != self.last_seen_folder
-        return not (squashed or self.repository.contains(head, self.tip_commit))
+        return not (self.repository.contains(head, self.tip_commit) or self._squashed_into(head))
+
+    def _squashed_into(self, head: str) -> bool:
+        """Whether a commit since upper last looked took in the branch's changes, whatever came after it."""
+
+        def holds_them(commit: str | None) -> bool:
+            files = self.repository.read(commit)
+            return merge(self.last_seen_folder, files, self.tip_files) == Merged(files, [])
+
+        base = self._since_start[-1].base
+        later = self.repository.changing_commits(base, head) if head != base else []
+        # A patch may do no more than undo an uncommitted edit, and then every commit holds it.
+        return any(map(holds_them, later[:_COMMITS_TO_SEARCH] + later[-1:])) and not holds_them(base)
 
     def with_user_edits(self) -> Merged:
         """The tip merged with what the user has changed since upper last looked."""
         if not self.has_commits:
             return Merged(self.user.stored, [])
-        return merge(self.last_seen_folder, self.user.stored, self.tip_files)
+        user = self.user
+        merged = merge(self.last_seen_folder, user.stored, self.tip_files)
+        # Git holds no copy of an ignored file, so one that the branch also has must not be overwritten.
+        clashes = [p for p, file in merged.files.items() if p not in user.stored and user.on_disk.get(p, file) != file]
+        return Merged(merged.files, merged.conflicts + clashes)
 
     def require_merged_edits(self) -> Snapshot:
         if (merged := self.with_user_edits()).conflicts:
@@ -204,9 +220,12 @@ class Repair:
 def find_repair(location: SkillLocation, options: TrialOptions) -> Repair | None:
     """The open repair, to look at. Changing one needs `locked_repair`."""
     state = state_dir(location.root, options.state_dir).resolve()
-    number = _last_number(state)
-    repair = Repair(location, options, state / f"fix-{number}") if number else None
-    return repair if repair and repair.is_open() else None
+    for number in range(_last_number(state), 0, -1):
+        repair = Repair(location, options, state / f"fix-{number}")
+        # A `fix` that only checked a repair's branch, while the user had it checked out, does not end that repair.
+        if not any(record.how == "nothing_to_repair" for record in repair.journal.all(Closed)):
+            return repair if repair.is_open() else None
+    return None
 
 
 @contextmanager

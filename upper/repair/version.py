@@ -64,6 +64,14 @@ class Version:
             raise problem.as_error()
         return self.plan_for(self.subject.suite.cases)
 
+    @property
+    def plan_error(self) -> UpperError | None:
+        try:
+            _ = self.plan
+        except UpperError as error:
+            return error
+        return None
+
     def plan_for(self, cases: Sequence[Case]) -> Plan:
         """Trigger cases meet the skills beside this one, as they would in use."""
         return plan_of(self._among_neighbours, self._options, cases)

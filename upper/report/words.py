@@ -127,6 +127,10 @@ def case_note(case: CaseOutcome) -> str:
 def progress_line(outcome: SkillOutcome) -> str:
     before, after = outcome.before, outcome.after
     now = f"{after.passed} of {plural(after.total, 'case')} pass" if after.total else "no result on the last version"
+    unrun = sum(case.state == "not_run" for case in outcome.cases)
+    if unrun and unrun == len(outcome.cases) and not before.total:
+        return f"{plural(unrun, 'case')} not run"
+    now += f", {unrun} not run" if unrun and after.total else ""
     if not before.total:
         return now if after.total else "no case was measured"
     return now if before == after else f"{now} (before: {before.passed} of {before.total})"

@@ -34,7 +34,9 @@ def state_dir(root: Path, override: Path | None = None) -> Path:
 def open_state_dir(root: Path, override: Path | None = None) -> Path:
     """The state folder, ready for writing. `override` goes to the first skill that asks, and others get subfolders."""
     if override is not None:
-        prepare_state_dir(shared := override.expanduser().resolve())
+        if _holds_skill_files(shared := override.expanduser().resolve(), root):
+            raise UpperError("this folder holds files of the skill; give --state-dir a folder of its own", shared)
+        prepare_state_dir(shared)
         if not (shared / _OWNER).exists():
             from filelock import FileLock
 
@@ -43,6 +45,13 @@ def open_state_dir(root: Path, override: Path | None = None) -> Path:
                     write_atomic(shared / _OWNER, _owner_id(root))
     prepare_state_dir(folder := state_dir(root, override))
     return folder
+
+
+def _holds_skill_files(folder: Path, root: Path) -> bool:
+    if folder != root and (folder.name.endswith(_SUFFIX) or not folder.is_relative_to(root) or not folder.is_dir()):
+        return False
+    mark = folder / ".gitignore"
+    return any(folder.iterdir()) and not (mark.is_file() and mark.read_bytes() == SELF_IGNORE)
 
 
 def _owner_id(root: Path) -> str:

@@ -28,7 +28,8 @@ def write_atomic(path: Path, data: bytes | str, mode: int | None = None) -> None
 
 
 def write_json(path: Path, value: Any) -> None:
-    write_atomic(path, json.dumps(value, ensure_ascii=False, indent=2) + "\n")
+    # A file name that is not UTF-8 becomes JSON's own escape, and so reads back the same.
+    write_atomic(path, (json.dumps(value, ensure_ascii=False, indent=2) + "\n").encode(errors="backslashreplace"))
 
 
 def inside(root: Path, relative: str | Path) -> Path | None:

@@ -53,7 +53,8 @@ class Git:
         if code and os.strerror(errno.ENOSPC) in err:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.folder))
         if code:
-            raise GitError(f"git {arguments[0]} failed: {err.strip()}", self.folder)
+            verb = next(word for word in arguments if not word.startswith("-") and "=" not in word)
+            raise GitError(f"git {verb} failed: {err.strip()}", self.folder)
         return out
 
     def __call__(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 MASK = "[redacted]"
 _MIN_LENGTH = 8
+_SHORTEST_OF_LETTERS = 16
 _SECRET_NAME = re.compile(
     r"(?:^|_)(?:(?:API|ACCESS|SECRET|PRIVATE)?KEY|TOKEN|SECRETS?|PASS(?:WORD|WD|PHRASE)?|PAT|CREDENTIALS?|COOKIE"
     r"|AUTH(?:ORIZATION)?|DSN|WEBHOOK)(?:_|$)|PASSWORD$",
@@ -35,6 +36,11 @@ def known_secrets() -> list[str]:
     for name, value in os.environ.items():
         found.update([value.strip()] if is_secret_name(name) else _URL_PASSWORD.findall(value))
     return sorted((value for value in found if len(value) >= _MIN_LENGTH), key=len, reverse=True)
+
+
+def telltale_secrets() -> list[str]:
+    """A setting such as AUTH_PROVIDER=keycloak is masked in output, but an ordinary word is no reason to refuse."""
+    return [value for value in known_secrets() if not (value.isalpha() and len(value) < _SHORTEST_OF_LETTERS)]
 
 
 def redact(text: str, secrets: Iterable[str] | None = None) -> str:

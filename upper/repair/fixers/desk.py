@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from upper.models.tool_loop import Tool, ToolFailure
 from upper.repair.fixers.protocol import Brief
+from upper.repair.links import resolve
 from upper.results.events import FixerStep
 from upper.skill.edit import EditError, replace_once
 from upper.skill.snapshot import File, Snapshot
@@ -68,7 +69,9 @@ class Desk:
             "shown are in ../inputs/<case id>/. Files that it changes are thrown away."
         )
         return [
-            Tool("read_file", "Read a file of the skill, or the eval file of a case shown.", Read, self._read),
+            Tool(
+                "read_file", "Read a file of the skill, or a shown case's own file, fixture or judge.", Read, self._read
+            ),
             Tool("search", "Find lines in the skill's files.", Search, self._search),
             Tool("run", run, Run, self._run),
             Tool("edit_file", "Replace one exact piece of a file.", Edit, self._edit),
@@ -83,6 +86,7 @@ class Desk:
         path = posixpath.normpath(written)
         if path.startswith(("/", "../")) or path in (".", "..") or ".git" in path.lower().split("/"):
             raise ToolFailure(f"{written} is outside the skill. Paths start at the skill's folder, as in SKILL.md.")
+        path = resolve(self.files, path) or path
         if any(path.startswith(f"{other}/") or other.startswith(f"{path}/") for other in self.files):
             raise ToolFailure(f"{path} is a folder, or lies under a file. The skill has: {self._listing()}")
         if self._suite.owns(path) and path in self._brief.files:
@@ -155,7 +159,7 @@ class Desk:
 
     def _save(self, path: str, text: str) -> str:
         if path in self.files and self.files[path].link:
-            raise ToolFailure(f"{path} is a link; edit the file that it points to, if that is in the skill.")
+            raise ToolFailure(f"{path} is a link that leads out of the skill, so no patch can change it.")
         self.files = self.files.with_text(path, text.replace("\r\n", "\n"))
         problem = syntax_problem(path, self.files[path])
         return f"Saved, but it does not parse: {problem}" if problem else "Saved."

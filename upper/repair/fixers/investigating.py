@@ -9,6 +9,7 @@ from upper.models.protocol import Message, Model
 from upper.models.tool_loop import Tool, ToolFailure, run_tools
 from upper.repair.fixers.desk import Desk
 from upper.repair.fixers.protocol import Brief, NoPatch, Proposal
+from upper.repair.links import resolve
 from upper.skill.model import SKILL_FILE
 from upper.skill.snapshot import Snapshot
 from upper.skill.verification import is_verification_skill
@@ -79,7 +80,7 @@ class InvestigatingFixer:
 def inline_files(files: Snapshot, suspects: Sequence[str] = ()) -> dict[str, str]:
     """SKILL.md, then as much else as is cheaper to send than to fetch: suspects first, small before large."""
     texts = {path: text for path, file in files.items() if (text := file.text) is not None}
-    chosen, room = {SKILL_FILE: texts.pop(SKILL_FILE, "")}, _INLINE_CHARACTERS
+    chosen, room = {SKILL_FILE: texts.pop(resolve(files, SKILL_FILE) or SKILL_FILE, "")}, _INLINE_CHARACTERS
     used = [path for path in texts if path in suspects or path.rsplit("/", 1)[-1] in chosen[SKILL_FILE]]
     for path in sorted(used, key=lambda path: (path not in suspects, len(texts[path]))):
         if (room := room - len(texts[path])) >= 0:

@@ -1,12 +1,8 @@
 """`out_of_scope`: paths and links that leave the skill, and links that would carry the suite into it."""
 
-import os
-
 from upper.repair.guards.change import Change, Refusal
+from upper.repair.links import resolve
 from upper.skill.diff import OutOfScope, inside_path
-from upper.skill.snapshot import Snapshot
-
-_MAX_HOPS = 40
 
 
 def scope_refusal(change: Change) -> Refusal | None:
@@ -16,8 +12,8 @@ def scope_refusal(change: Change) -> Refusal | None:
         except OutOfScope as error:
             return Refusal("out_of_scope", f"{error.message}.")
     for path in (path for path, file in change.new.items() if file.link):
-        target = _resolve(change.new, path)
-        if change.old.get(path) == change.new[path] and _resolve(change.old, path) == target:
+        target = resolve(change.new, path)
+        if change.old.get(path) == change.new[path] and resolve(change.old, path) == target:
             continue
         if target is None:
             detail = f"The link {path} does not lead to a place inside the skill. Add a real file instead."
@@ -26,27 +22,6 @@ def scope_refusal(change: Change) -> Refusal | None:
             detail = f"The link {path} would give the skill its own suite to read. Remove it and state a general rule."
             return Refusal("leak", detail)
     return None
-
-
-def _resolve(files: Snapshot, path: str) -> str | None:
-    """Where a path leads with every link followed; None if that is outside, or a loop."""
-    done: list[str] = []
-    ahead = path.split("/")
-    hops = 0
-    while ahead:
-        part = ahead.pop(0)
-        file = files.get("/".join([*done, part]))
-        if part == "..":
-            if not done:
-                return None
-            done.pop()
-        elif file and file.link:
-            if file.data.startswith(b"/") or (hops := hops + 1) > _MAX_HOPS:
-                return None
-            ahead[:0] = os.fsdecode(file.data).split("/")
-        elif part not in ("", "."):
-            done.append(part)
-    return "/".join(done)
 
 
 def _reaches_suite(change: Change, target: str) -> bool:

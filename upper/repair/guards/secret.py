@@ -3,7 +3,7 @@
 from upper.repair.guards.change import Refusal
 from upper.skill.credentials import Credential, credentials_in
 from upper.skill.snapshot import File, Snapshot
-from upper.system.secrets import known_secrets, redact
+from upper.system.secrets import redact, telltale_secrets
 
 
 def secret_refusal(old: Snapshot, new: Snapshot) -> Refusal | None:
@@ -28,8 +28,7 @@ def _readable(file: File) -> str:
 def _credentials(text: str) -> list[Credential]:
     own = [
         Credential(text.count("\n", 0, text.index(value)) + 1, "a value from your environment", value)
-        for value in known_secrets()
-        # A setting such as AUTH_PROVIDER=keycloak is masked in output, but an ordinary word is no reason to refuse.
-        if value in text and not (value.isalpha() and len(value) < 16)
+        for value in telltale_secrets()
+        if value in text
     ]
     return [*credentials_in(text), *own]

@@ -3,6 +3,7 @@
 import re
 
 from upper.repair.guards.change import Change, Refusal
+from upper.repair.links import skill_text
 from upper.skill.model import SKILL_FILE, Skill
 from upper.skill.read import parse_skill
 from upper.skill.syntax import syntax_problem
@@ -19,11 +20,12 @@ def validity_refusal(change: Change) -> Refusal | None:
 
 
 def _skill_fault(change: Change) -> str | None:
-    if SKILL_FILE not in change.paths:
+    before, text = skill_text(change.old), skill_text(change.new)
+    if SKILL_FILE not in change.paths and text == before:
         return None
-    if (text := change.new.text(SKILL_FILE)) is None:
+    if text is None:
         return f"The patch leaves the skill without a readable {SKILL_FILE}. Keep it as a text file."
-    old, new = (parse_skill(each, change.folder_name) for each in (change.old.text(SKILL_FILE) or "", text))
+    old, new = (parse_skill(each, change.folder_name) for each in (before or "", text))
     if len(_errors(new.problems)) > len(_errors(old.problems)):
         fresh = _fresh(_errors(old.problems), _errors(new.problems)) or _errors(new.problems)
         return f"The patch breaks the frontmatter: {fresh[0]}"
