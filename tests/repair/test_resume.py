@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from tests.support.files import commit_all, git
-from tests.support.repairs import FIXER, edits, fixer_requests, replace_in, script_fixer
+from tests.support.repairs import FIXER, edits, fixer_requests, gives_up, replace_in, script_fixer, try_edit
 from tests.support.skills import engine_calls, says, write_skill
 from upper.repair.journal import Journal
 from upper.repair.repository import Repository
@@ -115,3 +115,22 @@ def test_a_newer_format_is_refused(upper, tmp_path):
     upper("draft", skill)
     replace_in(skill.parent / "greet-workspace/fix-1/journal.jsonl", '"format_version": 1', '"format_version": 2')
     assert "upgrade upper" in upper("status", skill).err
+
+
+def test_cases_blocked_from_outside_run_afresh_once_whatever_comes_between(upper, tmp_path, model_server, monkeypatch):
+    agent = f"reply = body if os.path.exists({str(tmp_path / 'installed')!r}) else ''"
+    skill = write_skill(tmp_path / "greet", agent=agent)
+    script_fixer(model_server, gives_up("environment"))
+    assert upper("fix", skill, *FIXER).code == 1
+    assert try_edit(upper, skill, "name: greet", "name: other").code == 1
+    (tmp_path / "installed").touch()
+
+    def killed(*_):
+        raise SystemExit
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr("upper.repair.fix_one.write_outcome", killed)
+        upper("fix", skill, *FIXER)
+    paid = len(engine_calls(skill))
+    assert upper("fix", skill, *FIXER).code == 0
+    assert (paid, len(engine_calls(skill))) == (2, 2)
