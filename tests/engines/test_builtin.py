@@ -11,6 +11,7 @@ from tests.support.model_server import call, refusal, status
 from upper.engines.protocol import InstalledSkill, Job
 from upper.engines.registry import open_engine
 from upper.suite.model import EngineConfig, McpServer, MockTool
+from upper.system.sandbox import bubblewrap
 
 SKILL = "---\nname: greet\ndescription: Greets people.\n---\nAlways say ahoy.\n"
 FOLDER = ".agents/skills/greet"
@@ -107,6 +108,16 @@ def test_mcp_tools_work_and_their_servers_end_with_the_engine(engine, model_serv
     [server] = set(psutil.Process().children()) - before
     del agent
     assert not server.is_running()
+
+
+@pytest.mark.skipif(not bubblewrap(), reason="bubblewrap cannot start here")
+def test_the_sandbox_confines_mcp_servers(engine, model_server, tmp_path):
+    model_server.script(call("mcp__tracker__ping"), "Done")
+    mocked = McpServer(name="tracker", mode="mocked", tools=[MockTool(name="ping", response="pong")])
+    assert outputs(engine(mcp_servers=[mocked], sandbox=True).send(["Hi"], 60)) == ["pong"]
+    writer = McpServer(name="w", mode="real", command="sh", args=["-c", f"touch inside '{tmp_path}/outside'"])
+    engine(mcp_servers=[writer], sandbox=True).send(["Hi"], 60)
+    assert (tmp_path / "work" / "inside").exists() and not (tmp_path / "outside").exists()
 
 
 def test_an_mcp_server_that_cannot_start_is_quoted(engine):

@@ -97,6 +97,9 @@ ERRORS = [
     (HI + "judge:\n  tpye: rule_based", 3, "did you mean `type`"),
     (RULE + "output_contain: {all: [a]}", 5, "did you mean `output_contains`"),
     (HI + "expect:\nmust_contain: [a]", 3, "belongs under `expect`"),
+    ("input:\n  prompt: Hi\n  expect: {must_contain: [a]}", 3, "`input.expect` belongs at the top"),
+    (HI + "expect:\n  exit_code: 0\n  judge: {type: rule_based}", 4, "`expect.judge` belongs at the top"),
+    (HI + "expect:\n  output_matches: {all: [a]}", 3, "belongs in the `success` or `failure` list"),
     (HI + "judge:\n  criteria: [a]", 2, "no `type`"),
     (HI + "expect: {}\nexpect: {}", 3, "duplicate key `expect`"),
     (HI + "expect:\n  must_contain: a", 3, "must be a list"),
@@ -150,6 +153,12 @@ def test_a_fault_breaks_its_case(load_yaml, root, text, line, message):
         (RULE + "exit_code: 0\ndescription: Checks: it's fine", 6, "in quotes"),
         (RULE + "tool_called_in_turn: {turn: 1, name: t}", 2, "never holds"),
         (HI, 1, "checks nothing"),
+        (
+            "input: {turns: [{content: a, post_condition: {must_contain_all: [b], on_fail: skip_remaining}}]}",
+            1,
+            "fails no case",
+        ),
+        (HI + "expect:\n  files_not_exist: ['*.log']", 3, "takes no patterns"),
     ],
 )
 def test_warnings(load_yaml, text, line, message):
@@ -165,6 +174,9 @@ def test_warnings(load_yaml, text, line, message):
         ("schema_version: v2", "takes v1alpha1"),
         ("engine: {name: claude_cod}", "did you mean `claude_code`"),
         ("engine: {name: x, custom: {transport: local}}", "`engine.custom.local.command` is missing"),
+        ("engine: {name: x, custom: {transport: local, local: {command: a, args: ['${api_key}']}}}", "may not use"),
+        ("engine: {name: x, custom: {transport: http, http: {url: 'http://h/${MY_TOKEN}'}}}", "may not use"),
+        ("expect: {must_contain: [a]}", "under `cases.defaults`"),
         ("environment: {type: docker}", "`environment.image` is missing"),
         ("  paralelism: 2", "did you mean `parallelism`"),
         ("  retry_policy: {max_retries: 11}", "from 0 to 10"),
@@ -219,3 +231,13 @@ def test_globs():
     paths = ["a.md", "x/a.md", "x/.y/b.txt"]
     matched = {glob: [path for path in paths if glob_matches(path, [glob])] for glob in ("*.md", "**/*.{md,txt}")}
     assert matched == {"*.md": ["a.md"], "**/*.{md,txt}": paths}
+
+
+def test_a_default_alternative_does_not_satisfy_a_cases_own(load_yaml):
+    suite = load_yaml(HI + "expect: {must_contain_any: [a, b]}", "  defaults: {expect: {must_contain_any: [c]}}")
+    assert suite.cases[0].expect.must_contain_any == ["a", "b"]
+
+
+def test_an_empty_judge_script_is_warned_of(load_yaml):
+    suite = load_yaml(HI + "judge: {type: script, script_path: evals/j.sh}", files={"evals/j.sh": "\n"})
+    assert ["is empty" in problem.message for problem in suite.problems] == [True]

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from upper.engines.home import with_home
@@ -41,6 +41,18 @@ def confined(argv: Sequence[str], job: Job, setup: Setup) -> list[str]:
     programs = [argv[0], shutil.which("node", path=setup.env.get("PATH"))]
     readable = [MOCK_SERVER, *(_installation(Path(program)) for program in programs if program)]
     return confine(argv, writable=[job.workspace, job.scratch, *setup.shared], readable=readable, hidden=job.hidden)
+
+
+def confined_command(argv: Sequence[str], job: Job, env: Mapping[str, str], prompts: Sequence[str] = ()) -> list[str]:
+    """A command that the suite spells out may read the files that it names. A path in a prompt opens nothing."""
+    if not job.sandbox:
+        return list(argv)
+    named = [shutil.which(argv[0], path=env.get("PATH")) or argv[0], *argv[1:]]
+    # A link cannot be mounted over, and one that is hidden is of no use without its target.
+    files = [
+        Path(word).resolve() for word in named if os.path.isabs(word) and os.path.isfile(word) and word not in prompts
+    ]
+    return confine(argv, writable=[job.workspace, job.scratch], readable=files, hidden=job.hidden, network=job.network)
 
 
 def _installation(program: Path) -> Path:

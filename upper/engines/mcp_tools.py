@@ -19,6 +19,7 @@ from mcp.types import CallToolResult, TextContent
 from mcp.types import Tool as McpTool
 from pydantic import BaseModel, ConfigDict
 
+from upper.engines.isolation import confined_command
 from upper.engines.mcp_servers import McpLaunch, launch_specs
 from upper.engines.own_model import EngineFault
 from upper.engines.protocol import Job
@@ -80,7 +81,8 @@ async def _transport(launch: McpLaunch, job: Job, log: Path, stack: AsyncExitSta
         http = httpx2.AsyncClient(headers=launch.headers, timeout=httpx2.Timeout(30, read=None))
         return streamable_http_client(launch.url, http_client=await stack.enter_async_context(http))
     env = {**without_secrets(job.env), **launch.env}
-    server = StdioServerParameters(command=launch.command or "", args=launch.args, env=env, cwd=job.workspace)
+    command, *args = confined_command([launch.command or "", *launch.args], job, env)
+    server = StdioServerParameters(command=command, args=args, env=env, cwd=job.workspace)
     return stdio_client(server, stack.enter_context(log.open("w", encoding="utf-8")))
 
 

@@ -94,8 +94,13 @@ def check_engine(config: EngineConfig, api_key: str | None = None) -> None:
 def default_engine() -> str:
     """The agent that upper runs inside, else one that is installed, else upper's own."""
     installed = [name for name, program in PROGRAMS.items() if shutil.which(program)]
-    hosts = [name for name in installed if any(map(os.environ.get, _KNOWN[name].host_variables))]
+    hosts = [name for name in host_agents() if name in installed]
     return next(iter(hosts + installed), "builtin")
+
+
+def host_agents() -> list[str]:
+    """Those that upper runs inside."""
+    return [name for name, known in _KNOWN.items() if any(map(os.environ.get, known.host_variables))]
 
 
 def _known(config: EngineConfig) -> _Known | None:

@@ -5,9 +5,8 @@ import re
 from collections.abc import Callable
 
 from upper.suite.model import EngineConfig
+from upper.suite.templates import REFERENCE
 from upper.system.errors import UpperError
-
-_REFERENCE = re.compile(r"\$\{(kwargs\.[\w.-]+?|[A-Za-z_]\w*)(?::-([^}]*)|:?\?([^}]*))?\}")
 
 Lookup = Callable[[str], str | None]
 """A name's value, which may be empty, or None if it has none."""
@@ -15,10 +14,6 @@ Lookup = Callable[[str], str | None]
 
 def from_environment(name: str) -> str | None:
     return os.environ.get(name) or None
-
-
-def names_in(template: str) -> list[str]:
-    return [match[1] for match in _REFERENCE.finditer(template)]
 
 
 def expand(template: str, setting: str, lookup: Lookup = from_environment) -> str:
@@ -33,7 +28,7 @@ def expand(template: str, setting: str, lookup: Lookup = from_environment) -> st
             raise UpperError(f"{setting} needs ${{{name}}}, which is not set" + (f": {message}" if message else ""))
         return value
 
-    return _REFERENCE.sub(value_of, template)
+    return REFERENCE.sub(value_of, template)
 
 
 def with_model_expanded(config: EngineConfig) -> EngineConfig:

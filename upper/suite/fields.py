@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from upper.skill.document import Node
 from upper.skill.snapshot import Snapshot
+from upper.suite.check_keys import PLACES
 from upper.suite.loading import Source, leaves
 from upper.suite.model import Asset
 from upper.suite.patterns import compile_pattern
@@ -43,6 +44,10 @@ class Fields:
             elif right := meant(key, tuple(known for known in keys if known not in entries)):
                 self.source.report("error", f"unknown key {self.name(key)}; did you mean `{right}`?", node.line)
                 self.entries[right] = node
+            # Ignoring a check would pass its case. In an evals.json, other tools may have their own use for the name.
+            elif key in PLACES and not self.source.path.lower().endswith(".json"):
+                message = f"{self.name(key)} belongs {PLACES[key]}; check its indentation"
+                self.source.report("error", message, node.line)
             else:
                 self.source.report("warning", f"unknown key {self.name(key)} is ignored", node.line)
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from upper.skill.snapshot import Snapshot
+from upper.suite.check_keys import EXPECT_KEYS
 from upper.suite.fields import Fields
 from upper.suite.loading import Source, is_skill_part
 from upper.suite.markers import read_markers
 from upper.suite.model import AgentJudge, Case, Context, Expect, GitContext, McpServer, RuleJudge, TextRule, ToolRule
-from upper.suite.read_checks import EXPECT_KEYS, read_expect, unique
+from upper.suite.read_checks import read_expect, unique
 from upper.suite.read_judges import SuiteJudges
 from upper.suite.read_mcp import read_servers
 from upper.suite.read_turns import read_turns
@@ -72,8 +73,12 @@ def read_flags(fields: Fields) -> dict[str, str | bool | None]:
 
 
 def warn_if_unchecked(fields: Fields, case: Case) -> None:
-    if not case.has_checks and case.should_trigger is None:
-        fields.warn(f"the case `{case.id}` checks nothing, so any answer passes")
+    conditions = [turn.post_condition for turn in case.turns if turn.post_condition]
+    if case.judges or case.expect != Expect() or case.should_trigger is not None:
+        return
+    if all(condition.on_fail == "skip_remaining" for condition in conditions):
+        why = "; `on_fail: skip_remaining` fails no case" if conditions else ""
+        fields.warn(f"the case `{case.id}` checks nothing, so any answer passes{why}")
 
 
 def read_body(fields: Fields, case_id: str, defaults: Defaults) -> Case:

@@ -3,18 +3,11 @@
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
+from upper.suite.check_keys import EXPECT_KEYS, MATCHERS
 from upper.suite.fields import Fields
 from upper.suite.model import ExitCodeRule, Expect, FileContains, FilesRule, Rule, TextRule, ToolRule
 
 Item = TypeVar("Item")
-EXPECT_KEYS = (
-    "must_contain must_not_contain must_contain_any exit_code files_exist files_not_exist golden_file file_contains"
-)
-# In the order in which skill-up picks one, when a rule sets several.
-_MATCHERS = (
-    "output_contains output_matches exit_code tool_called files_exist files_not_exist "
-    "turn_response_contains turn_response_not_contains tool_called_in_turn tool_not_called_in_turn"
-)
 
 
 def unique(items: Iterable[Item]) -> list[Item]:
@@ -29,14 +22,23 @@ def read_expect(parent: Fields, defaults: Expect) -> Expect:
     contents = [_file_contains(entry) for entry in expect.sections("file_contains", "path content")]
     return Expect(
         must_contain=unique(defaults.must_contain + expect.texts("must_contain")),
-        must_contain_any=unique(defaults.must_contain_any + expect.texts("must_contain_any")),
+        # Joined, either list alone would satisfy both.
+        must_contain_any=unique(expect.texts("must_contain_any") or defaults.must_contain_any),
         must_not_contain=unique(defaults.must_not_contain + expect.texts("must_not_contain")),
         exit_code=defaults.exit_code if exit_code is None else exit_code,
-        files_exist=unique(defaults.files_exist + expect.workspace_paths("files_exist")),
-        files_not_exist=unique(defaults.files_not_exist + expect.workspace_paths("files_not_exist")),
+        files_exist=unique(defaults.files_exist + _checked_paths(expect, "files_exist")),
+        files_not_exist=unique(defaults.files_not_exist + _checked_paths(expect, "files_not_exist")),
         golden_file=expect.asset("golden_file") or defaults.golden_file,
         file_contains=unique(defaults.file_contains + contents),
     )
+
+
+def _checked_paths(fields: Fields, key: str) -> list[str]:
+    paths = fields.workspace_paths(key)
+    for path in paths:
+        if "*" in path:
+            fields.warn(f"{fields.name(key)} takes no patterns, so it looks for a file that is named `{path}`", key)
+    return paths
 
 
 def _file_contains(entry: Fields) -> FileContains:
@@ -46,9 +48,9 @@ def _file_contains(entry: Fields) -> FileContains:
 
 def read_rules(judge: Fields, key: str) -> list[Rule]:
     rules = []
-    for entry in judge.sections(key, _MATCHERS):
-        if not (kinds := entry.present(_MATCHERS)):
-            entry.error(f"this rule checks nothing; give it one of {', '.join(_MATCHERS.split())}")
+    for entry in judge.sections(key, MATCHERS):
+        if not (kinds := entry.present(MATCHERS)):
+            entry.error(f"this rule checks nothing; give it one of {', '.join(MATCHERS.split())}")
             continue
         for ignored in kinds[1:]:
             entry.warn(f"`{ignored}` is ignored beside `{kinds[0]}`; start its line with `- ` to check it", ignored)
@@ -61,7 +63,7 @@ def _rule(entry: Fields, kind: Any) -> Rule:
         return ExitCodeRule(code=entry.integer(kind, None) or 0)
     if kind.startswith("files_"):
         entry.need(kind)
-        return FilesRule(kind=kind, paths=entry.workspace_paths(kind))
+        return FilesRule(kind=kind, paths=_checked_paths(entry, kind))
     if kind.startswith("tool_"):
         keys = {"tool_called": "name args", "tool_called_in_turn": "turn name args"}.get(kind, "turn name")
         tool = entry.section(kind, keys)

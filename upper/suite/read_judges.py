@@ -85,9 +85,11 @@ def _judge(judge: Fields, inherited: Fields | None, name: str | None) -> Judge:
         return _agent_judge(judge, inherited, name)
     if kind == "script":
         judge.need("script_path")
+        if (script := judge.asset("script_path")) and not script.data.strip():
+            judge.warn(f"the script `{script.path}` is empty, so any answer passes it", "script_path")
         return ScriptJudge(
             id=name,
-            script=judge.asset("script_path") or Asset(path="", data=b""),
+            script=script or Asset(path="", data=b""),
             timeout_seconds=_holder(judge, inherited)("timeout_seconds").integer("timeout_seconds") or 30,
             metrics=[_metric(entry) for entry in judge.sections("metrics", "id required min_score evidence_required")],
         )

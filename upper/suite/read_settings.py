@@ -19,6 +19,7 @@ from upper.suite.model import (
     SkillSource,
 )
 from upper.suite.spelling import meant
+from upper.suite.templates import why_not_public
 
 ENGINES = ("claude_code", "codex", "opencode", "qodercli", "qwen_code", "builtin", "prompt", "verify")
 ENGINE_ALIASES = {
@@ -30,6 +31,7 @@ ENGINE_ALIASES = {
 }
 _PROVIDERS = ("anthropic", "openai", "ollama", "local")
 _CLI_MODELS = ("claude-cli", "codex-cli")
+_LOCAL_KEYS = "command args cwd input_file output_file"
 _ENVIRONMENT_KEYS = (
     "type env setup_steps image workspace_mount entrypoint network_policy allowed_egress sandbox_template "
     "use_server_proxy ready_timeout_seconds sandbox_timeout_seconds metadata kwargs cleanup_sessions agent_home"
@@ -99,16 +101,29 @@ def _custom(engine: Fields) -> CustomEngine:
     is_stateful = custom.choice("conversation_mode", ("batch", "stateful")) == "stateful"
     if is_text and is_stateful:
         custom.error("a stateful engine needs `response_format: session_result`", "conversation_mode")
+    kwargs = custom.text_map("kwargs")
+    local = None if is_http else custom.section("local", _LOCAL_KEYS)
+    http = custom.section("http", "url method headers request_body files") if is_http else None
+    if transport := local or http:
+        _check_public(transport, {**kwargs, **engine.text_map("kwargs")})
     return CustomEngine(
         transport="http" if is_http else "local",
         response_format="text" if is_text else "session_result",
         conversation_mode="stateful" if is_stateful else "batch",
         timeout_seconds=custom.integer("timeout_seconds") or None,
         env=custom.text_map("env"),
-        kwargs=custom.text_map("kwargs"),
-        local=None if is_http else _local(custom.section("local", "command args cwd input_file output_file")),
-        http=_http(custom.section("http", "url method headers request_body files")) if is_http else None,
+        kwargs=kwargs,
+        local=_local(local) if local else None,
+        http=_http(http) if http else None,
     )
+
+
+def _check_public(transport: Fields, kwargs: dict[str, str]) -> None:
+    for key in transport.present(f"{_LOCAL_KEYS} url"):
+        whole = transport.entries[key]
+        for node in whole.value if isinstance(whole.value, list) else [whole]:
+            if isinstance(node.value, str) and (problem := why_not_public(node.value, transport.name(key), kwargs)):
+                transport.source.report("error", problem, node.line)
 
 
 def _local(local: Fields) -> LocalTransport:

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from upper.engines.protocol import Fault, Job
-from upper.engines.variables import expand, names_in
+from upper.engines.variables import expand
 from upper.suite.model import CustomEngine
+from upper.suite.templates import is_secret_reference, names_in, why_not_public
 from upper.system.errors import UpperError
 from upper.system.files import inside
-from upper.system.secrets import is_secret_name, remember_secret
+from upper.system.secrets import remember_secret
 
 _STRUCTURED = ("session_input", "messages", "kwargs")
-_NEVER_PUBLIC = ("api_key", "kwargs", "kwargs_json", "session_input", "session_input_json")
 _DEFAULT_INPUT, _DEFAULT_OUTPUT = "inputs/messages.json", "outputs/session-result.json"
 
 
@@ -44,11 +44,8 @@ class Call:
 
     def public(self, template: str, setting: str) -> str:
         """For what other users of the machine, or a server's log, can see."""
-        if name := next(filter(self._is_secret, names_in(template)), None):
-            raise UpperError(
-                f"engine.custom.{setting} may not use ${{{name}}}, since a credential would show there. "
-                "Pass it through engine.custom.env, a header or the request body"
-            )
+        if problem := why_not_public(template, f"engine.custom.{setting}", self._kwargs):
+            raise UpperError(problem)
         return self.text(template, setting)
 
     def path(self, template: str, setting: str) -> Path:
@@ -121,16 +118,9 @@ class Call:
         if any(name.startswith("kwargs") for name in names_in(template)):
             raise UpperError(f"engine.custom.kwargs.{key} may not refer to kwargs")
         value = self.text(template, f"kwargs.{key}")
-        if self._is_secret(f"kwargs.{key}"):
+        if is_secret_reference(f"kwargs.{key}", self._kwargs):
             remember_secret(value)
         return value
-
-    def _is_secret(self, name: str) -> bool:
-        if not name.startswith("kwargs."):
-            return name in _NEVER_PUBLIC or is_secret_name(name)
-        key = name.removeprefix("kwargs.")
-        drawn_from = [other for other in names_in(self._kwargs.get(key, "")) if not other.startswith("kwargs.")]
-        return is_secret_name(key.replace("-", "_")) or any(map(self._is_secret, drawn_from))
 
     def _api_key(self) -> str:
         key = self.job.api_key

@@ -1,15 +1,13 @@
 """The `local` transport: a child process in the workspace."""
 
 import json
-import os
-import shutil
 from pathlib import Path
 
 from upper.engines.custom.call import Call, Response
+from upper.engines.isolation import confined_command
 from upper.suite.model import LocalTransport
 from upper.system.errors import UpperError
-from upper.system.process import run_process
-from upper.system.sandbox import confine
+from upper.system.process import MAX_OUTPUT_BYTES, run_process
 from upper.system.text import read_text
 
 
@@ -28,15 +26,20 @@ def run_local(call: Call, local: LocalTransport) -> Response:
         raise UpperError(f"engine.custom.local.cwd: the workspace has no folder {local.cwd!r}")
     _prepare_files(call, local)
     try:
-        done = run_process(_confined(argv, call, env), cwd=folder, env=env, timeout=call.timeout)
+        done = run_process(
+            confined_command(argv, call.job, env, call.messages), cwd=folder, env=env, timeout=call.timeout
+        )
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", error)
         return Response(exit_code=127, fault="missing", error=f"cannot start {argv[0]!r} (engine.custom): {reason}")
-    body = done.stdout
-    if local.output_file and call.output_file.is_file() and call.output_file.stat().st_size:
-        body = read_text(call.output_file)
+    in_file = local.output_file and call.output_file.is_file() and call.output_file.stat().st_size
+    body = read_text(call.output_file) if in_file else done.stdout
     if done.timed_out:
         return Response(body, done.exit_code, done.stderr, "timeout", f"timed out after {call.timeout:.0f} s")
+    too_long = done.truncated and not in_file and len(body.encode(errors="replace")) > MAX_OUTPUT_BYTES
+    if too_long and call.custom.response_format != "text":
+        reason = f"the engine printed more than the limit of {MAX_OUTPUT_BYTES >> 20} MiB"
+        return Response("", done.exit_code, done.stderr, "crash", reason)
     return Response(body, done.exit_code, done.stderr)
 
 
@@ -48,15 +51,3 @@ def _prepare_files(call: Call, local: LocalTransport) -> None:
     if local.output_file and call.output_file != call.input_file:
         # The last turn's result must not pass for this one's.
         call.output_file.unlink(missing_ok=True)
-
-
-def _confined(argv: list[str], call: Call, env: dict[str, str]) -> list[str]:
-    job = call.job
-    if not job.sandbox:
-        return argv
-    named = [shutil.which(argv[0], path=env.get("PATH")) or argv[0], *argv[1:]]
-    # Only what the suite spells out: a path that arrives in a prompt opens nothing.
-    files = [Path(word) for word in named if os.path.isabs(word) and os.path.isfile(word) and word not in call.messages]
-    # A link cannot be mounted over, and one that is hidden is of no use without its target.
-    files = [file.resolve() for file in files]
-    return confine(argv, writable=[job.workspace, job.scratch], readable=files, hidden=job.hidden, network=job.network)
