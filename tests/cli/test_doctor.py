@@ -22,6 +22,13 @@ def test_a_bare_machine_is_told_what_to_run(upper, monkeypatch, tmp_path):
     assert found["codex"]["remedy"] == "npm install -g @openai/codex"
 
 
+def test_a_host_agent_needs_no_fixer(upper, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("OPENCODE", "1")
+    fixer = checks(upper("doctor", "--json"))["fixer"]
+    assert fixer["status"] == "optional" and "opencode can write the patches" in fixer["detail"]
+
+
 def test_a_ready_machine_shows_no_key_and_calls_no_model(upper, model_server, tmp_path):
     outcome = upper("doctor", write_files(tmp_path / "greet", SKILL | SUITE))
     assert (outcome.code, model_server.requests) == (0, [])

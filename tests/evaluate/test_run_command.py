@@ -50,6 +50,8 @@ def test_only_the_chosen_cases_must_be_valid(upper, tmp_path):
         (["--dry-run", "--event-log", "x"], "cannot go with"),
         (["--on", "branch"], "needs an open repair"),
         (["--state-dir", "greet/SKILL.md/x"], "--state-dir"),
+        (["--event-log", "greet/SKILL.md"], "not overwritten"),
+        (["--output-dir", "greet/SKILL.md"], "--output-dir must be a folder"),
         (["--config", "none.yaml"], "no such file"),
         (["--max-runs", "-1"], "0 or more"),
     ],
@@ -63,8 +65,16 @@ def test_bad_flags_run_nothing(upper, tmp_path, monkeypatch, flags, message):
 
 def test_dry_run_lists_cases_and_writes_nothing(upper, tmp_path):
     skill = write_skill(tmp_path / "greet", cases=CASES)
-    assert [case["id"] for case in upper("run", skill, "--dry-run", "--json").json["cases"]] == ["good", "bad"]
+    dry = upper("run", skill, "--dry-run", "--json").json
+    assert [case["id"] for case in dry["cases"]] == ["good", "bad"]
     assert list(tmp_path.iterdir()) == [skill] and not engine_calls(skill)
+    assert upper("run", skill, "--json").json.keys() < dry.keys()
+
+
+def test_results_among_the_skills_own_files_never_reach_a_trial(upper, tmp_path):
+    expect = {"files_exist": ["out/notes.md"], "files_not_exist": ["out/iteration-1"]}
+    skill = write_skill(tmp_path / "greet", cases={"a": {**says(), "expect": expect}}, files={"out/notes.md": "Mine"})
+    assert [upper("run", skill, "--output-dir", skill / "out").code for _ in range(2)] == [0, 0]
 
 
 def test_iteration_rewrites_and_results_inside_the_skill_never_reach_a_trial(upper, tmp_path):

@@ -149,6 +149,18 @@ def test_an_engine_that_cannot_resume_gets_all_turns_at_once(trial_of):
     assert trial.response == "2" and "turn_results" not in trial.details
 
 
+def test_a_case_does_not_pass_when_none_of_its_checks_could_be_made(trial_of):
+    asks = turns({"content": "a", "post_condition": {"must_contain_all": ["sure?"]}}, {"content": "b"})
+    rule = {"type": "rule_based", "failure": [{"tool_called_in_turn": {"turn": 1, "name": "delete_file"}}]}
+    assert trial_of(asks).status == trial_of({**asks, "judge": rule}).status == "SKIP"
+    trial = trial_of({**asks, "judge": rule, "expect": {"must_contain": ["hello"]}})
+    assert trial.status == "PASS" and "Turn 1 was not completed" in trial.checks[-1].evidence
+
+
+def test_a_result_over_the_limit_is_called_that(trial_of):
+    assert "more than the limit of 8 MiB" in trial_of({}, agent="reply = 'x' * 9_000_000").error
+
+
 def test_a_simulated_user_talks_until_it_stops(trial_of, model_server):
     model_server.script({"message": "Monday {{day}}."}, {"stop": True, "reason": "booked"})
     case = {"user_simulator": {"scenario": "You want Monday."}}

@@ -101,3 +101,8 @@ def test_the_entry_point(verify):
     assert verify("--input", "base_url=u", files=named).json == {"status": "failed"}
     outside = {"../x.py": ECHO, "manifest.json": json.dumps({"entrypoint": "../x.py"})}
     assert "not a file inside the skill" in verify("--input", "base_url=u", files=outside).err
+
+
+def test_a_secret_is_masked_in_a_printed_list(verify):
+    done = verify("--input", "base_url=u", "--input", 'password=hun"ter\\2', script="import sys; exit(str(sys.argv))")
+    assert "[redacted]" in done.err and "hun" not in done.out + done.err

@@ -23,7 +23,7 @@ def doctor(
 ) -> int:
     """Say what is present, what is missing, and the command that mends it.
 
-    In a sandbox, it names the permission to ask for. No model is called. Exits 1 if `fix` lacks something.
+    In a sandbox, it names the permission to ask for. No model is called. Exits 1 if a repair lacks something.
     """
     from upper.cli.doctor_checks import examine
     from upper.cli.preflight import preflight

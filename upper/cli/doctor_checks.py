@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from upper.engines.registry import PROGRAMS, check_engine, default_engine, install_command_for
+from upper.engines.registry import PROGRAMS, check_engine, default_engine, host_agents, install_command_for
 from upper.models.credentials import variable
 from upper.models.embedded import has_runtime
 from upper.models.extras import install_command
@@ -68,6 +68,9 @@ def _models(named: str | None) -> Iterator[Finding]:
 
 def _fixer(named: str | None) -> Finding:
     found = (named, "named") if named else find_fixer()
+    if not found and (hosts := host_agents()):
+        detail = f"none, but {hosts[0]} can write the patches, with `draft` and `try`. "
+        return Finding("fixer", "optional", detail + "`fix`, `add-evals`, `builtin` and model judges need a model")
     if not found:
         detail = "no key and no `claude` or `codex`. Set a key, or use the small embedded model:"
         return Finding("fixer", "missing", detail, f"export UPPER_FIXER={EMBEDDED_MODEL}")

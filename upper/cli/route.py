@@ -59,9 +59,12 @@ def _show(console: "Console", routing: "Routing") -> None:
     console.print()
     for item in routing.requests:
         if not item.correct or item.cell is None:
-            console.print(plain(f"{_fate(item)}: {one_line(item.request, 200)}", "dim" if item.correct else "red"))
+            line = f"{_fate(item)}: {one_line(item.request, 200)}"
+            console.print(plain(line, "dim" if item.correct else "red"), soft_wrap=True)
     right = len(routing.requests) - routing.misrouted - routing.errored
     console.print(plain(f"{right} of {plural(len(routing.requests), 'request')} went right on {routing.router}."))
+    if strays := sum(item.cell is None and not item.error for item in routing.requests):
+        console.print(f"{strays} of those only kept clear of one skill, and reached another that no case speaks of.")
     if written := sum(item.generated for item in routing.requests):
         console.print(f"{written} of the requests were model-written. `upper add-evals SKILL` writes lasting ones.")
     if routing.misrouted:

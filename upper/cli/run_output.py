@@ -62,7 +62,7 @@ def list_cases(
         cases += [{"skill": subject.skill.name, "id": case.id, "title": case.title} for case in chosen]
         _say(console, [f"{subject.skill.name}:", *(f"  {case.id}  {case.title}".rstrip() for case in chosen)])
     if as_json:
-        print_json({**RunOutcome.of([]).model_dump(), "cases": cases, "errors": errors})
+        print_json({**run_object([], Budget()), "cases": cases, "errors": errors})
     return BAD_INPUT if errors else OK
 
 

@@ -103,6 +103,8 @@ def failure_checks(rule: Rule, seen: Observed) -> list[Check]:
     text = "it is not so that " + " and ".join(part.text for part in parts)
     if all(part.passed for part in parts):
         return [check(text, False, "The forbidden thing happened. " + " ".join(part.evidence for part in parts))]
+    if isinstance(rule, TextRule | ToolRule) and rule.turn is not None and rule.turn not in seen.completed_turns:
+        return [check(text, True, f"The rule cannot hold. {parts[0].evidence}")]
     return [check(text, True, "It did not happen.")]
 
 

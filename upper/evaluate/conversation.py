@@ -12,7 +12,7 @@ from upper.evaluate.faults import Deadline, TrialFault
 from upper.evaluate.simulator import SimulatedUser
 from upper.evaluate.text_checks import post_condition_checks
 from upper.results.trial import Check
-from upper.suite.model import Case, Turn
+from upper.suite.model import Case, Expect, Judge, Rule, RuleJudge, TextRule, ToolRule, Turn
 from upper.system.events import warn
 
 
@@ -37,6 +37,8 @@ class Conversation:
     checks: list[Check] = field(default_factory=list)
     """Those of the post-conditions that decide the case."""
     sent: int = 0
+    at_once: bool = False
+    """Whether the engine got all turns in one call."""
     _values: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -47,6 +49,17 @@ class Conversation:
     @property
     def broke_off(self) -> bool:
         return any(check.passed is False for check in self.checks)
+
+    @property
+    def checks_nothing(self) -> bool:
+        """Whether every check of the case needs single turns, which it did not get."""
+        case = self.case
+        if not self.at_once or not case.has_checks or case.expect != Expect() or case.should_trigger is not None:
+            return False
+        return all(
+            isinstance(judge, RuleJudge) and not judge.success and all(map(_about_a_turn, judge.failure))
+            for judge in case.judges
+        )
 
     def hold(self, engine: Engine, user: SimulatedUser, deadline: Deadline) -> None:
         case = self.case
@@ -62,11 +75,12 @@ class Conversation:
             self._improvise(engine, user, deadline)
 
     def _all_at_once(self, engine: Engine, deadline: Deadline) -> None:
-        case = self.case
-        if case.scenario or any(turn.respond or turn.capture or turn.post_condition for turn in case.turns):
+        case, self.at_once = self.case, True
+        by_turn = any(turn.respond or turn.capture or turn.post_condition for turn in case.turns)
+        if case.scenario or by_turn or any(map(_forbids_in_a_turn, case.judges)):
             warn(
                 "This engine cannot resume a conversation, so it gets all turns at once, "
-                "without post-conditions, captures or a simulated user."
+                "without post-conditions, rules about a turn, captures or a simulated user."
             )
         written = [turn.content for turn in case.turns if turn.content] if case.turns else case.inputs
         self._send(engine, written, deadline.left())
@@ -135,6 +149,14 @@ class Conversation:
         self.sent += len(messages)
         if new.fault:
             raise TrialFault(new.fault, new.error or f"the engine failed ({new.fault})")
+
+
+def _about_a_turn(rule: Rule) -> bool:
+    return isinstance(rule, TextRule | ToolRule) and rule.turn is not None
+
+
+def _forbids_in_a_turn(judge: Judge) -> bool:
+    return isinstance(judge, RuleJudge) and any(map(_about_a_turn, judge.failure))
 
 
 def _joined(old: Answer, new: Answer, turn: int) -> Answer:

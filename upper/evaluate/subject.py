@@ -1,10 +1,12 @@
 """One version of a skill with its suite, wholly in memory."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from upper.results.layout import TRIALS
 from upper.results.state import SELF_IGNORE
 from upper.skill.manifest import needed_skills
 from upper.skill.model import SKILL_FILE, Skill
@@ -13,6 +15,8 @@ from upper.skill.snapshot import Snapshot
 from upper.suite.load import load_suite
 from upper.suite.model import SkillSource, Suite
 from upper.system.errors import UpperError
+
+_TRIALS_FILE = re.compile(rf"(^|/)iteration-[0-9]+/{re.escape(TRIALS)}$")
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,9 @@ class Subject:
 
     @cached_property
     def installed(self) -> Snapshot:
-        return self.files.select(lambda path: not self.suite.owns(path))
+        # An --output-dir may be a folder of the skill's own, and a result spells out every check.
+        results = tuple(path.removesuffix(TRIALS) for path in self.files if _TRIALS_FILE.search(path))
+        return self.files.select(lambda path: not self.suite.owns(path) and not path.startswith(results))
 
     @cached_property
     def needed(self) -> dict[str, Snapshot]:

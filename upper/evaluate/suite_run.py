@@ -135,6 +135,8 @@ def plan_suite(
         )
     if run.workspace and not run.workspace.is_dir():
         raise UpperError("--workspace must be an existing folder", run.workspace)
+    if run.output_dir and run.output_dir.exists() and not run.output_dir.is_dir():
+        raise UpperError("--output-dir must be a folder", run.output_dir)
     workspace = run.workspace.resolve() if run.workspace else None
     plans: dict[str, list[TrialRequest]] = {}
     for request in plan_trials(subject, options, cases):

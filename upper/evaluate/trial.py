@@ -23,6 +23,7 @@ from upper.system.errors import UpperError
 from upper.system.secrets import remember_secret
 
 _CANNOT_TELL = "this engine cannot tell whether a skill was loaded"
+_CANNOT_RESUME = "this engine cannot resume a conversation, and every check of the case is about a single turn"
 
 
 def skip_reason(request: TrialRequest) -> str | None:
@@ -70,6 +71,8 @@ def _carry_out(workspace: Workspace, trial: Trial, meter: Budget) -> None:
         trial.error = next(f"turn {turn.turn_number}: {turn.reason}" for turn in talk.turns if turn.status == "failed")
     elif only_triggers(case) and trial.skill_loaded is None:
         trial.status, trial.error = "SKIP", _CANNOT_TELL
+    elif talk.checks_nothing:
+        trial.status, trial.error = "SKIP", _CANNOT_RESUME
     else:
         answer, completed = talk.answer, [turn for turn in talk.turns if turn.status == "completed"]
         replies = {turn.turn_number: turn.response for turn in completed}

@@ -29,6 +29,8 @@ def event_log(path: Path, attributes: Mapping[str, str]) -> Iterator[None]:
     for key in attributes:
         if not _ATTRIBUTE.fullmatch(key):
             raise UpperError(f"--event-attribute keys are dotted lower-case names, such as ci.job; {key!r} is not")
+    if _holds_something_else(path):
+        raise UpperError("this file is not an event log, so it is not overwritten; name another", path)
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", encoding="utf-8", errors="replace", buffering=1) as stream:
         log = _EventLog(stream, attributes)
@@ -42,6 +44,15 @@ def event_log(path: Path, attributes: Mapping[str, str]) -> Iterator[None]:
             raise
         finally:
             log.finish(status)
+
+
+def _holds_something_else(path: Path) -> bool:
+    # /dev/stdout may lead to a file that the shell opened.
+    if not path.is_file() or path.absolute().is_relative_to("/dev"):
+        return False
+    with path.open("rb") as file:
+        line = file.readline(2**16)
+    return bool(line) and b'"protocol_version"' not in line and path.suffix not in (".jsonl", ".ndjson", ".log")
 
 
 class _EventLog:

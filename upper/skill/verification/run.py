@@ -66,8 +66,10 @@ def run_verification(
 
 
 def _spellings(secrets: Sequence[str]) -> list[str]:
-    """A script may log a secret as it went into a URL or a JSON body."""
-    forms = {form for s in secrets for form in (s, quote(s, safe=""), quote_plus(s), json.dumps(s)[1:-1])}
+    """A script may log a secret as it went into a URL, a JSON body or a printed list."""
+    forms = {
+        form for s in secrets for form in (s, quote(s, safe=""), quote_plus(s), json.dumps(s)[1:-1], repr(s)[1:-1])
+    }
     return sorted({*forms, *known_secrets()}, key=len, reverse=True)
 
 
