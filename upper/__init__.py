@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from upper.system.errors import UpperError
 
 if TYPE_CHECKING:
-    from upper.api import diagnose, fix, run, try_patch
+    from upper.api import OutOfBudget, diagnose, fix, run, try_patch
 
-__all__ = ["UpperError", "diagnose", "fix", "run", "try_patch"]
+__all__ = ["OutOfBudget", "UpperError", "diagnose", "fix", "run", "try_patch"]
 
 
 def __getattr__(name: str) -> Any:

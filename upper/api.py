@@ -1,6 +1,7 @@
 """upper for Python programs. Each function returns what its command prints with `--json`, as a pydantic model.
 
-Keywords are the commands' flags with underscores. Bad input raises `upper.UpperError`.
+Keywords are the commands' flags with underscores. Bad input raises `upper.UpperError`, and the end of
+the budget of `run` or `diagnose` raises `upper.OutOfBudget`.
 """
 
 import dataclasses
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from upper.evaluate.budget import Budget, Limits
+from upper.evaluate.budget import OutOfBudget as OutOfBudget
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.suite_run import RunOptions, RunOutcome, run_suite
 from upper.repair import patches
@@ -25,6 +27,17 @@ from upper.system.secrets import remember_secret
 AnyPath = str | os.PathLike[str]
 Group = TypeVar("Group", TrialOptions, Limits, FixSettings, RunOptions)
 _PATHS = ("state_dir", "result", "output_dir", "workspace")
+_FIELD_OF_FLAG = {
+    "pr": "pull_request",
+    "engine": "engines",
+    "engine_kwarg": "engine_kwargs",
+    "runtime_kwarg": "runtime_kwargs",
+    "include_case_name": "include",
+    "exclude_case_name": "exclude",
+    "iteration": "iterations",
+    "no_delete": "keep_workspaces",
+}
+_REPEATABLE = ("engines", "include", "exclude")
 
 
 def run(skill: AnyPath = ".", *, on: Where | None = None, **flags: Any) -> RunOutcome:
@@ -43,11 +56,10 @@ def diagnose(
     skill: AnyPath = ".", *, result: AnyPath | None = None, on: Where | None = None, **flags: Any
 ) -> Diagnosed:
     """Group the failures of a result by cause."""
-    options, no_model = _take(TrialOptions, flags), flags.pop("no_model", False)
+    options, limits, no_model = _take(TrialOptions, flags), _take(Limits, flags), flags.pop("no_model", False)
     _require_all_taken(flags)
-    return diagnose_skill(
-        find_skill(Path(skill)), options, result=Path(result) if result else None, on=on, no_model=no_model
-    )
+    location, named = find_skill(Path(skill)), Path(result) if result else None
+    return diagnose_skill(location, options, result=named, on=on, no_model=no_model, budget=Budget(limits))
 
 
 def try_patch(
@@ -73,10 +85,9 @@ def fix(*skills: AnyPath, changed_since: str | None = None, **flags: Any) -> Fix
 
 
 def _take(group: type[Group], flags: dict[str, Any]) -> Group:
-    if "pr" in flags:
-        flags["pull_request"] = flags.pop("pr")
-    if engine := flags.pop("engine", None):
-        flags["engines"] = (engine,) if isinstance(engine, str) else tuple(engine)
+    flags.update({field: flags.pop(flag) for flag, field in _FIELD_OF_FLAG.items() if flag in flags})
+    for name in (name for name in _REPEATABLE if name in flags):
+        flags[name] = (flags[name],) if isinstance(flags[name], str) else tuple(flags[name] or ())
     remember_secret(flags.get("api_key"))
     values = {field.name: flags.pop(field.name) for field in dataclasses.fields(group) if field.name in flags}
     values.update({name: Path(values[name]) for name in _PATHS if values.get(name)})

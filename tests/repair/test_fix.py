@@ -270,6 +270,9 @@ def test_bad_input(upper, skill, tmp_path, model_server):
 
 def test_python_api(skill, model_server):
     script_fixer(model_server, MEND)
+    with pytest.raises(library.OutOfBudget):
+        library.diagnose(skill, max_runs=0)
+    assert library.run(skill, include_case_name="morn*", iteration=2).total == 2
     assert library.run(skill).failed == 2
     assert [cause.cases for cause in library.diagnose(skill).causes] == [["morning", "evening"]]
     assert library.fix(skill, fixer="openai/m", max_runs=30).status == "passed"

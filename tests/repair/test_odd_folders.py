@@ -152,12 +152,12 @@ def test_a_copy_may_lie_in_the_state_folder(upper, tmp_path):
 
 def test_a_key_in_an_ignored_file_does_not_reach_the_fixer(upper, tmp_path, model_server, monkeypatch):
     monkeypatch.setattr("upper.system.secrets._remembered", set())
-    files = {".gitignore": "*.local\n", "keys.local": f"GH={TOKEN}\n"}
+    files = {".gitignore": "*.local\n.env\n", "keys.local": f"GH={TOKEN}\n", ".env": "DB=tulip\n"}
     skill = make(tmp_path, cases={"hi": says("hello")}, files=files)
-    script_fixer(model_server, call("run", command="cat keys.local"), gives_up("unknown"))
+    script_fixer(model_server, call("run", command="cat keys.local .env"), gives_up("unknown"))
     upper("fix", skill, *FIXER)
     seen = fixer_requests(model_server)[-1].text
-    assert "GH=" in seen and TOKEN not in seen
+    assert "GH=" in seen and TOKEN not in seen and "tulip" not in seen
 
 
 def test_conflict_markers_are_not_taken_for_the_users_edit(upper, tmp_path):

@@ -175,3 +175,10 @@ def test_a_damaged_summary_is_named(upper, skill):
     try_edit(upper, skill, "two", "two")
     (summary := skill.parent / "greet-workspace/fix-1/summary.json").write_text('{"format_version": 1}')
     assert upper("status", skill, "--json").json["error"]["file"] == str(summary)
+
+
+def test_an_unproven_edit_needs_no_gain_but_must_do_no_harm(upper, tmp_path):
+    skill = write_skill(tmp_path / "greet")
+    kept = try_edit(upper, skill, "hello.", "hello. Smile.", "--unproven")
+    assert verdict(kept) == ("accepted", "no_harm") and kept.json["flags"][0].startswith("unproven")
+    assert verdict(try_edit(upper, skill, "hello", "hi", "--unproven")) == ("rejected", "regression")

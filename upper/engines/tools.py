@@ -117,9 +117,8 @@ def granted_shell_tool(
 ) -> Tool:
     def run(arguments: ShellArguments) -> str:
         shell = [shutil.which("bash") or "/bin/sh", "-c", arguments.command]
-        concealed = [*hidden, Path.cwd() / ".env"] if (Path.cwd() / ".env").is_file() else hidden
         try:
-            argv = confine(shell, writable=[root, *writable], hidden=concealed, network=network)
+            argv = confine(shell, writable=[root, *writable], hidden=hidden, network=network)
             done = run_process(argv, cwd=root, env={**env, "PWD": str(root)}, timeout=arguments.timeout_seconds)
         except (OSError, ValueError) as error:
             raise ToolFailure(f"The command could not start: {error}") from error

@@ -76,7 +76,8 @@ def diagnose_skill(
     fixer = options.fixer if open_groups and not no_model else None
     model = MeteredModel(open_model(fixer), budget) if fixer else None
     if model and not model.small:
-        causes += _ask(model, subject, [failure for group in open_groups for failure in group.failures], lint_errors)
+        with budget.timed():
+            causes += _ask(model, subject, [one for group in open_groups for one in group.failures], lint_errors)
     explained = {case for cause in causes for case in cause.cases}
     for group in open_groups:
         left = [failure for failure in group.failures if failure.trial.case_id not in explained]

@@ -1,5 +1,6 @@
 """Confine a command with bubblewrap, where that works."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,7 @@ _CREDENTIAL_STORES = (
     ".config/gh", ".config/gcloud", ".skill-up", ".claude", ".claude.json", ".codex", ".qwen", ".qoder",
     ".local/share/opencode", ".cache/huggingface/token",
 )  # fmt: skip
+_SETTINGS_WITH_KEYS = (".env", ".skill-up.yaml")
 
 
 @cache
@@ -37,7 +39,8 @@ def confine(
 ) -> list[str]:
     """`argv`, able to write only to `writable` and a private temporary folder, and blind to `hidden`.
 
-    The usual credential stores in the home folder are hidden too, unless `readable` or `writable` names them.
+    The usual credential stores in the home folder, and the files here that upper reads keys from, are hidden too,
+    unless `readable` or `writable` names them.
     Without bubblewrap this warns and returns `argv` as it is.
     """
     program = bubblewrap()
@@ -45,7 +48,9 @@ def confine(
         warn("bubblewrap (bwrap) is missing or cannot start, so commands that a model writes run unconfined.")
         return list(argv)
     command = [program, *_BASE, *(["--share-net"] if network else [])]
-    for path in [Path(tempfile.gettempdir()), *(Path.home() / name for name in _CREDENTIAL_STORES), *hidden]:
+    stores = [Path.home() / name for name in _CREDENTIAL_STORES]
+    stores += [Path(name).resolve() for name in _SETTINGS_WITH_KEYS if os.path.isfile(name)]
+    for path in [Path(tempfile.gettempdir()), *stores, *hidden]:
         if path.is_dir():
             command += ["--tmpfs", str(path.resolve())]
         elif path.exists() and path not in [*readable, *writable]:

@@ -136,7 +136,7 @@ class Desk:
         edits = self._brief.files.changes_to(self.files)
         with scratch_dir() as scratch:
             copy = scratch / "skill"
-            subject.installed.changed(edits).select(lambda path: not self._suite.owns(path)).write(copy)
+            subject.installed.changed(edits).select(self._for_the_shell).write(copy)
             for case in self._cases:
                 _inputs(case).write(scratch / "inputs" / case.id)
             env = without_secrets({**os.environ, **self._suite.settings.environment.env}) | {"PWD": str(copy)}
@@ -144,6 +144,10 @@ class Desk:
             done = run_process(argv, cwd=copy, env=env, timeout=_COMMAND_SECONDS)
         ending = f"Stopped after {_COMMAND_SECONDS} s." if done.timed_out else f"Exit code {done.exit_code}."
         return f"{ending}\n{quote(clip(done.stdout + done.stderr, _OUTPUT_CHARACTERS), 'output')}"
+
+    def _for_the_shell(self, path: str) -> bool:
+        private = path not in self.files and posixpath.basename(path).startswith(".env")
+        return not (private or self._suite.owns(path))
 
     def _edit(self, call: Edit) -> str:
         self._say(f"edit {call.path}")
