@@ -45,6 +45,7 @@ def test_a_bare_skill_gets_a_valid_suite_that_was_tried(upper, model_server, tmp
     assert [rule["cases"] for rule in done.json["rules"]] == [["ahoy", "hi"], [], []]
     assert len(done.json["uncovered"]) == 2
     assert done.json["spent"]["tokens"] > 0
+    assert "has no tools" in model_server.requests[1].text
     assert upper("validate", root, "--json").json["valid"]
     assert [(case.generated, case.should_trigger) for case in load_suite(root).cases] == [(True, None), (True, True)]
 

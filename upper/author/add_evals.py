@@ -73,7 +73,9 @@ def add_evals(
     model = MeteredModel(open_model(choose_fixer(options.fixer)), budget)
     with budget.timed(), activity(f"Writing cases for {subject.skill.name}"):
         has_triggers = any(case.should_trigger is not None for case in subject.suite.cases)
-        order = Order(list_rules(model, subject), (wish or "").strip() or None, triggers=not has_triggers)
+        order = Order(
+            list_rules(model, subject), (wish or "").strip() or None, triggers=not has_triggers, engines=options.engines
+        )
         wanted = order.wish or order.open_rules or order.triggers or not subject.suite.cases
         batch = write_cases(model, subject, order) if wanted else Batch()
     cases: list[AddedCase] = []

@@ -33,6 +33,8 @@ class Order:
     rules: Sequence[Rule]
     wish: str | None = None
     triggers: bool = False
+    engines: Sequence[str] = ()
+    """Those named for this command, which take the place of the suite's."""
 
     @property
     def open_rules(self) -> list[Rule]:
@@ -103,6 +105,7 @@ def _ask_with_one_correction(model: Model, subject: Subject, order: Order) -> li
             order=order,
             limit=MAX_CASES,
             reach=reach_of(subject),
+            no_tools=_has_no_tools(subject, order),
             invalid=[(draft.model_dump_json(exclude_defaults=True), _problems(draft, order)) for draft in invalid],
         )
         return ask(model, render("author/system"), prompt, Drafts).cases
@@ -121,6 +124,11 @@ def _ask_with_one_correction(model: Model, subject: Subject, order: Order) -> li
     # What did not come back stays, so that it is reported as dropped.
     unanswered = [draft for draft in invalid if draft.id not in {other.id for other in again}]
     return [*valid, *again, *(unanswered if len(again) < len(invalid) else ())]
+
+
+def _has_no_tools(subject: Subject, order: Order) -> bool:
+    engine = subject.suite.settings.engine
+    return "prompt" in order.engines if order.engines else engine is not None and engine.name == "prompt"
 
 
 def _problems(draft: Draft, order: Order) -> list[str]:
