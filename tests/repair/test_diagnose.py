@@ -77,3 +77,14 @@ def test_quoted_text_cannot_close_its_quoting():
 def test_a_spent_budget_ends_it_with_a_message(upper, tmp_path):
     outcome = upper("diagnose", write_skill(tmp_path / "greet"), "--max-runs=0", "--json")
     assert outcome.code == 1 and "--max-runs" in outcome.json["error"]["message"]
+
+
+def test_script_tests_that_stopped_a_staged_run_are_the_cause(upper, tmp_path):
+    skill = write_skill(tmp_path / "greet", files={"tests/test_total.sh": "echo wrong total; exit 1\n"})
+    assert upper("run", skill, "--staged").code == 1
+    outcome = upper("diagnose", skill, "--json")
+    (cause,) = outcome.json["causes"]
+    assert (cause["cause"], cause["cases"]) == ("script", ["script-tests"]) and "wrong total" in cause["evidence"]
+    (skill / "tests/test_total.sh").write_text("true\n")
+    outcome = upper("diagnose", skill, "--json")
+    assert outcome.json["causes"] == [] and "has changed" not in outcome.err

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from upper.evaluate.script_tests import CASE_ID as SCRIPT_TESTS
 from upper.evaluate.subject import Subject
 from upper.results.repair import Cause, Diagnosis
 from upper.results.trial import Trial
@@ -87,6 +88,8 @@ def hint_for(subject: Subject, failure: Failure, lint_errors: Sequence[Finding])
     trial = failure.trial
     if not trial.measured:
         return Hint("environment", clip(trial.error or trial.stderr or "the trial gave no result", 600), settled=True)
+    if failure.case is None and trial.case_id == SCRIPT_TESTS:
+        return Hint("script", _unexplained(failure).evidence, settled=True)
     if failure.case and (word := _contradiction(failure.case)):
         return Hint("eval", f"the case both requires and forbids {word!r}", (failure.case.file,), settled=True)
     if failure.passes:

@@ -7,6 +7,8 @@ from pydantic import BaseModel
 
 from upper.evaluate.budget import Budget, MeteredModel
 from upper.evaluate.options import TrialOptions
+from upper.evaluate.script_tests import CASE_ID as SCRIPT_TESTS
+from upper.evaluate.script_tests import run_script_tests
 from upper.evaluate.subject import Subject
 from upper.evaluate.suite_run import run_suite
 from upper.models.protocol import Model, ModelError
@@ -19,7 +21,7 @@ from upper.repair.fixers.investigating import inline_files
 from upper.repair.folder import remember_secrets_in
 from upper.repair.operations import Where, subject_on
 from upper.repair.version import lint_errors_of, plan_of
-from upper.results.read import latest_run, read_run
+from upper.results.read import latest_run, read_run, recent_runs
 from upper.results.repair import Diagnosis
 from upper.results.state import state_dir
 from upper.results.trial import Trial
@@ -91,6 +93,8 @@ def _trials(subject: Subject, options: TrialOptions, result: Path | None, budget
     if result:
         return {trial.case_id: [trial] for trial in read_run(result).primary}
     state = state_dir(subject.home, options.state_dir)
+    if tests := _failing_script_tests(subject, options, state):
+        return {tests.case_id: [tests]}
     try:
         earlier = earlier_trials(subject, plan_of(subject, options), state, None)
     except UpperError as error:
@@ -104,6 +108,15 @@ def _trials(subject: Subject, options: TrialOptions, result: Path | None, budget
     for run in [] if trials else run_suite(subject, options, budget=budget):
         trials |= {f"{t.case_id}@{run.engine}" if len(options.engines) > 1 else t.case_id: [t] for t in run.primary}
     return trials
+
+
+def _failing_script_tests(subject: Subject, options: TrialOptions, state: Path) -> Trial | None:
+    """If `run --staged` stopped at them. They cost no engine run, so they are run again rather than trusted."""
+    runs = recent_runs(state, 1)
+    if not any(trial.case_id == SCRIPT_TESTS and not trial.passed for run in runs for trial in run.trials):
+        return None
+    tests = run_script_tests(subject, options)
+    return tests if tests and tests.status in ("FAIL", "ERROR") else None
 
 
 def _failures(subject: Subject, trials: dict[str, list[Trial]]) -> list[Failure]:

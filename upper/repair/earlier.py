@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from upper.evaluate.script_tests import CASE_ID as SCRIPT_TESTS
 from upper.evaluate.subject import Subject
 from upper.repair.version import Plan
 from upper.results.read import read_run, recent_runs
@@ -48,7 +49,8 @@ def _recent(subject: Subject, state: Path) -> list[Run]:
     """skill-up writes beside the skill, wherever upper keeps its own state."""
     beside = subject.home.with_name(f"{subject.home.name}-workspace")
     runs = [run for folder in dict.fromkeys([state, beside]) for run in recent_runs(folder, _RUNS_TO_CONSIDER)]
-    return sorted(runs, key=_written_at, reverse=True)
+    of_cases = (run for run in runs if [trial.case_id for trial in run.trials] != [SCRIPT_TESTS])
+    return sorted(of_cases, key=_written_at, reverse=True)
 
 
 def changed_since(subject: Subject, run: Run) -> bool:

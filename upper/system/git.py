@@ -37,7 +37,7 @@ class Git:
         with tempfile.TemporaryFile() as source:
             source.write(stdin)
             source.seek(0)
-            result: tuple[int, bytes, str] = self._git.execute(  # type: ignore[call-overload]
+            result: tuple[int, bytes, str] = self._git.execute(  # type: ignore[call-overload, unused-ignore]
                 ["git", *arguments],
                 istream=source,
                 env={**self._env, **(env or {})},
