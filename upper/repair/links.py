@@ -36,6 +36,10 @@ def skill_text(files: Snapshot) -> str | None:
     return files.text(resolve(files, SKILL_FILE) or SKILL_FILE)
 
 
+def with_skill_text(files: Snapshot, text: str) -> Snapshot:
+    return files.with_text(resolve(files, SKILL_FILE) or SKILL_FILE, text)
+
+
 def with_outside_copied(files: Snapshot, home: Path) -> Snapshot:
     """For a draft, where an edit through a link would change the user's own file."""
     for path in [path for path, file in files.items() if file.link and resolve(files, path) is None]:

@@ -9,7 +9,7 @@ from upper.models.protocol import Model
 from upper.models.structured import ask
 from upper.repair.causes import tool_output
 from upper.repair.fixers.protocol import Brief, NoPatch, Proposal
-from upper.skill.model import SKILL_FILE
+from upper.repair.links import skill_text, with_skill_text
 from upper.system.prompts import render
 from upper.system.text import clip
 
@@ -53,7 +53,7 @@ class NarrowFixer:
 
     def shrink(self, brief: Brief) -> Proposal | NoPatch:
         """A small model cannot tell what is dispensable, so the longest section is moved and the gate decides."""
-        text = brief.files.text(SKILL_FILE) or ""
+        text = skill_text(brief.files) or ""
         sections = sorted(_SECTION.finditer(text), key=lambda section: -len(section[2]))[len(brief.refused) :]
         if not sections or len(sections[0][2]) < _SHORTEST_SECTION:
             return NoPatch("unknown", "no section is long enough to move", "Leave the skill as it is.")
@@ -62,7 +62,7 @@ class NarrowFixer:
         while path in brief.files:
             path = path.removesuffix(".md") + "-more.md"
         pointer = f"\nRead [{path}]({path}) when you need this.\n\n"
-        files = brief.files.with_text(SKILL_FILE, text[: section.start(2)] + pointer + text[section.end(2) :])
+        files = with_skill_text(brief.files, text[: section.start(2)] + pointer + text[section.end(2) :])
         files = files.with_text(path, f"# {section[1]}\n{section[2].rstrip()}\n")
         return Proposal(files, "instructions", f"Move {section[1]!r} to {path}", "It is the longest section.")
 
@@ -79,17 +79,17 @@ class NarrowFixer:
         trial = brief.trials[0]
         check = trial.failed_checks[len(brief.refused) % len(trial.failed_checks)]
         rule = _as_prose(self._ask("rule", Rule, brief, requirement=_in_backticks(check.text)))
-        text = (brief.files.text(SKILL_FILE) or "").rstrip("\n")
+        text = (skill_text(brief.files) or "").rstrip("\n")
         addition = f"\n- {rule}\n" if text.rsplit("\n", 1)[-1].startswith("- ") else f"\n\n{rule}\n"
         evidence = f"{trial.case_id}: {check.text}; the reply was {clip(trial.response.strip(), 160)!r}"
-        files = brief.files.with_text(SKILL_FILE, text + addition)
+        files = with_skill_text(brief.files, text + addition)
         return Proposal(files, "instructions", f"Add a rule: {rule}", evidence)
 
     def _rewrite_description(self, brief: Brief, evidence: str) -> Proposal:
         description = self._ask("description", Description, brief, trial=brief.trials[0])
         line = f"description: {json.dumps(description, ensure_ascii=False)}"
-        text = _DESCRIPTION.sub(lambda _: line, brief.files.text(SKILL_FILE) or "", count=1)
-        return Proposal(brief.files.with_text(SKILL_FILE, text), "trigger", "Say when to use the skill", evidence)
+        text = _DESCRIPTION.sub(lambda _: line, skill_text(brief.files) or "", count=1)
+        return Proposal(with_skill_text(brief.files, text), "trigger", "Say when to use the skill", evidence)
 
     def _mend_line(self, brief: Brief, error: str) -> Proposal | None:
         output = f"{error}\n{tool_output(brief.trials[0])}"
