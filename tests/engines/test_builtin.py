@@ -139,6 +139,7 @@ def test_prompt_engine_chooses_by_description_alone(engine, model_server, choice
     model_server.script({"skill": choice})
     assert engine("prompt", trigger_only=True).send(["Hi"], 60).loaded_skills == loaded
     assert "Greets people." in model_server.requests[0].text and "ahoy" not in model_server.requests[0].text
+    assert 'to "(none)" if' in model_server.requests[0].system
 
 
 def test_no_model(engine):

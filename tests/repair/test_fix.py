@@ -118,6 +118,12 @@ def test_an_open_repair_with_no_patch_does_not_live_on_old_passes(upper, tmp_pat
     assert [upper("fix", skill, "--json").json["spent"]["runs"] for _ in range(2)] == [1, 1]
 
 
+def test_passing_evals_do_not_hide_a_lint_error(upper, tmp_path):
+    skill = write_skill(tmp_path / "greet", body="Say hello. See [the guide](guide.md).")
+    [note] = upper("fix", skill, "--json").json["skills"][0]["notes"]
+    assert "1 error" in note and "guide.md" in note
+
+
 def test_a_result_from_before_an_edit_is_not_used(upper, skill):
     upper("run", skill)
     replace_in(skill / "SKILL.md", "Say hi", "Say hello")

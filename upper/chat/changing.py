@@ -77,7 +77,7 @@ def fix(desk: Desk, arguments: Fix) -> str:
             break
         desk.ask_for_more(allowance.why_stopped())
     desk.progress.status = outcome.status
-    details = outcome.skills[0].model_dump_json(exclude={"path", "spent", "repository"}, exclude_defaults=True)
+    details = outcome.skills[0].model_dump_json(exclude={"path", "spent", "repository"}, exclude_none=True)
     return told(f"The repair ended as {outcome.status}. The user's own files are unchanged by it.", details)
 
 
@@ -148,7 +148,7 @@ def _verdict(desk: Desk, outcome: patches.TryOutcome) -> str:
         desk.progress.status = "blocked"
     else:
         desk.progress.status = "failed" if outcome.failing else "passed" if whole else "answered"
-    details = outcome.model_dump_json(exclude={"spent", "commit", "report"}, exclude_defaults=True)
+    details = outcome.model_dump_json(exclude={"spent", "commit", "report"}, exclude_none=True)
     return told(f"The verdict is {outcome.verdict} ({outcome.reason}). The user's own files are unchanged.", details)
 
 

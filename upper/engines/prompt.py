@@ -42,7 +42,7 @@ class PromptEngine:
         if offered:
             names: Any = Literal[(*offered, _NONE)]
             request = "\n\n".join(message.content for message in self._conversation.messages if message.role == "user")
-            system = render("engines/choose_skill", skills=offered, none=_NONE)
+            system = render("engines/choose_skill", skills=offered, no_skill=_NONE)
             shape = create_model("SkillChoice", skill=(names, ...))
             chosen = ask(model, system, render("engines/request", request=request), shape).model_dump()["skill"]
         self._loaded += [chosen] if chosen in offered else []

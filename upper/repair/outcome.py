@@ -22,6 +22,7 @@ from upper.results.write import write_run
 from upper.system.errors import UpperError
 from upper.system.files import write_json
 from upper.system.secrets import redact_data
+from upper.system.text import plural
 
 SUMMARY = "summary.json"
 
@@ -158,6 +159,9 @@ def _notes(repair: Repair, cases: Sequence[CaseOutcome], after: Sequence[Standin
         notes.append(f"Failed in the earlier result, and passed every run here with no patch: {', '.join(gone)}.")
     if skipped := [s.key for s in after if s.skipped]:
         notes.append(f"Skipped, and so not proven: {', '.join(skipped)}.")
+    if errors := repair.tip.lint_errors:
+        first = f"{errors[0].file}:{errors[0].line}: {errors[0].message}"
+        notes.append(f"`upper lint` still finds {plural(len(errors), 'error')}, first {first}")
     return notes
 
 
