@@ -52,6 +52,14 @@ def test_our_skill_goes_where_the_agent_looks(upper, project, agent, local, ever
     }
 
 
+def test_keys_and_evals_stay_behind(install, source, project):
+    private = [".env", ".env.local", "scripts/.env", "evals.json"]
+    write_files(source, dict.fromkeys([*private, ".env.example", "assets/evals.json"], "x"))
+    assert install(source) == (0, "installed")
+    copied = set(Snapshot.read(project / ".claude" / "skills" / "greet"))
+    assert copied == {"SKILL.md", "old.sh", ".env.example", "assets/evals.json", ".upper-install.json"}
+
+
 def test_an_update_replaces_our_files_and_keeps_the_users(upper, install, source, project):
     target = project / ".claude" / "skills" / "greet"
     assert [install(source), install(source)] == [(0, "installed"), (0, "unchanged")]

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Collection
@@ -31,6 +32,7 @@ AGENTS = {
 }
 _ALIASES = {"claude": "claude-code", "qwen": "qwen-code", "qodercli": "qoder", "qoder-cli": "qoder"}
 _HOME_VARIABLES = {".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME"}
+_PRIVATE = re.compile(r"(?:^|/)\.env(?:\.[^/]*)?(?<!\.example)(?<!\.sample)(?<!\.template)$")
 Scope = Literal["project", "global"]
 
 
@@ -111,9 +113,9 @@ def _folders(agent: str, scope: Scope, project: Path) -> list[Path]:
 
 
 def _installable(files: Snapshot) -> Snapshot:
-    """Without the evals, and without copies that were installed inside the skill's own folder."""
-    left_out = {"evals", RECEIPT, *(name for names in AGENTS.values() for name in names)}
-    return files.select(lambda path: path.split("/")[0] not in left_out)
+    """Without the evals, the author's keys, and copies that were installed inside the skill's own folder."""
+    left_out = {"evals", "evals.json", RECEIPT, *(name for names in AGENTS.values() for name in names)}
+    return files.select(lambda path: path.split("/")[0] not in left_out and not _PRIVATE.search(path))
 
 
 def _update(target: Path, source: _Source) -> tuple[Literal["updated", "unchanged", "refused"], str]:
