@@ -153,7 +153,7 @@ def test_look_alikes_raise_no_alarm(tmp_path, files):
 
 def test_every_rule_is_tested_and_documented(pytestconfig):
     manual = (pytestconfig.rootpath / "docs" / "health.md").read_text()
-    assert {fault[0] for fault in FAULTS} == set(RULES)
+    assert {"file_misnamed", *(fault[0] for fault in FAULTS)} == set(RULES)
     assert [rule for rule, (severity, _) in RULES.items() if f"| `{rule}` | {severity} |" not in manual] == []
 
 
@@ -193,6 +193,21 @@ def test_a_tree_is_linted_past_a_broken_skill_and_by_change(tmp_path, upper, mon
     assert upper("lint", "--changed-since", "HEAD", "--json").json["findings"] == everything[1:]
     monkeypatch.setattr(many, "SKILLS_PER_PROCESS", 1)
     assert upper("lint", ".", "--json").json["findings"] == everything
+
+
+def test_a_tree_warns_of_a_skill_file_in_lower_case(tmp_path, upper, monkeypatch):
+    write_files(tmp_path / "totals", page() | {"references/skill.md": "A page of the skill."})
+    write_files(tmp_path / "more" / "rates", {"skill.md": page(name="rates")["SKILL.md"]})
+    if (tmp_path / "more" / "rates" / "SKILL.md").exists():
+        pytest.skip("this file system ignores case")
+    commit_all(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    result = upper("lint", ".", "--json")
+    findings = [(each["rule"], each["severity"], each["file"]) for each in result.json["findings"]]
+    assert (result.code, findings) == (0, [("file_misnamed", "warning", "more/rates/skill.md")])
+    assert upper("lint", ".", "--strict", "--ignore", "file_misnamed").code == 0
+    assert upper("lint", "--changed-since", "HEAD", "--strict").code == 0
+    assert "rename skill.md to SKILL.md" in upper("lint", "more").err
 
 
 BROKEN = """

@@ -24,17 +24,20 @@ def lint(
     as_json: AsJson = False,
 ) -> int:
     """Find faults in skills, without a model. An error exits 1; advice is a warning."""
-    from upper.skill.find import find_skills
+    from upper.skill.find import find_misnamed, find_skills
     from upper.skill.lint import RULES
     from upper.skill.lint.many import lint_skills
     from upper.skill.lint.mend import mend_skill
+    from upper.skill.lint.rules import finding
 
     ignored = set(ignore or ())
     if unknown := sorted(ignored - set(RULES)):
         raise UpperError(f"--ignore: there is no rule `{unknown[0]}`; the rules are {', '.join(RULES)}")
     roots = list(dict.fromkeys(location.root for location in find_skills(skills, changed_since)))
     mended = [_placed(each, root) for root in roots for each in mend_skill(root, ignored)] if fix else []
-    found = zip(roots, lint_skills(roots), strict=True)
+    found = list(zip(roots, lint_skills(roots), strict=True))
+    for file in find_misnamed(skills, changed_since):
+        found.append((file.parent, [finding("file_misnamed", file.name, 1, "agents look only for SKILL.md")]))
     findings = [_placed(each, root) for root, group in found for each in group if each.rule not in ignored]
     if as_json:
         print_json({"findings": [*map(asdict, findings)], "fixed": [*map(asdict, mended)], "skills": len(roots)})

@@ -41,16 +41,29 @@ def find_skill(path: Path | None) -> SkillLocation:
 
 def find_skills(paths: Sequence[Path] | None, changed_since: str | None = None) -> list[SkillLocation]:
     """Each skill once. The list is empty only when none has changed."""
-    if not paths and changed_since is not None and _nearest(Path.cwd()) is None:
-        paths = [Path.cwd()]
+    paths = _starts(paths, changed_since)
     found = [location for path in paths for location in _at_or_below(path)] if paths else [find_skill(None)]
     found = list(dict.fromkeys(found))
     return found if changed_since is None else _changed(found, changed_since)
 
 
+def find_misnamed(paths: Sequence[Path] | None, changed_since: str | None = None) -> list[Path]:
+    """Files such as `skill.md`, whose folders `find_skills` passes over."""
+    trees = [start for start in map(_existing, _starts(paths, changed_since)) if _nearest(start) is None]
+    files = (file for tree in trees for file in _skill_files(tree) if file.name != SKILL_FILE)
+    found = {SkillLocation(file.parent.resolve()): file.name for file in files}
+    kept = list(found) if changed_since is None else _changed(list(found), changed_since)
+    return [location.root / found[location] for location in kept]
+
+
 def suite_base(folder: Path) -> Path:
     """Where the paths of a suite in this folder start: the skill above it, else the folder's parent."""
     return _nearest(folder) or folder.parent
+
+
+def _starts(paths: Sequence[Path] | None, changed_since: str | None) -> Sequence[Path]:
+    whole_tree = not paths and changed_since is not None and _nearest(Path.cwd()) is None
+    return [Path.cwd()] if whole_tree else paths or []
 
 
 def _tested_by(suite_file: Path) -> Path | None:
@@ -95,18 +108,25 @@ def _at_or_below(path: Path) -> list[SkillLocation]:
     above = _nearest(start)
     in_suite = above is not None and start.is_relative_to(above / "evals")
     below = list(_search(start)) if start.is_dir() and not in_suite else []
+    if not below and above is None and (misnamed := next(_skill_files(start), None)):
+        raise _no_skill(misnamed.parent)
     return [SkillLocation(root.resolve()) for root in below] or [find_skill(path)]
 
 
 def _search(top: Path) -> Iterator[Path]:
-    """A skill's own folders are not searched: a SKILL.md in there is a fixture or a template."""
+    return (file.parent for file in _skill_files(top) if file.name == SKILL_FILE)
+
+
+def _skill_files(top: Path) -> Iterator[Path]:
+    """In any spelling. A skill's own folders are not searched: a SKILL.md in there is a fixture or a template."""
     if _is_skill(top):
-        yield top
+        yield top / SKILL_FILE
         return
-    for parent, names, _ in os.walk(top):
+    for parent, names, files in os.walk(top):
+        yield from (Path(parent, name) for name in sorted(files) if name != SKILL_FILE and name.lower() == "skill.md")
         folders = [Path(parent, name) for name in sorted(names) if name not in _NEVER_SEARCHED]
         skills = dict.fromkeys(filter(_is_skill, folders))
-        yield from skills
+        yield from (folder / SKILL_FILE for folder in skills)
         names[:] = [path.name for path in folders if path not in skills and not path.name.endswith("-workspace")]
 
 

@@ -6,6 +6,7 @@ from upper.system.errors import Severity
 
 RULES: dict[str, tuple[Severity, str]] = {
     "file_unreadable": ("error", "Save SKILL.md as UTF-8 text that can be read."),
+    "file_misnamed": ("warning", "Rename it to SKILL.md."),
     "frontmatter_missing": ("error", "Start SKILL.md with `name` and `description` between two `---` lines."),
     "frontmatter_invalid": ("error", "Make it valid YAML from the first line; quotes around the value often do it."),
     "name_invalid": ("error", "Use 1 to 64 lower-case letters, digits and single hyphens."),
