@@ -59,7 +59,7 @@ class MessagesWire:
 
         body = sendable(self._body(request, without))
         with failures_of(anthropic), self._client.messages.with_streaming_response.create(**body) as response:
-            return self._reply(_assemble(events_of(response, _as_events), on_text))
+            return self._reply(_assemble(events_of(anthropic, response, _as_events, body["stream"]), on_text))
 
     def _body(self, request: Request, without: frozenset[str]) -> Json:
         from anthropic import transform_schema

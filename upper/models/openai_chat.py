@@ -49,7 +49,7 @@ class ChatWire:
         with failures_of(openai):
             completions = openai_client(self._endpoint.credentials).chat.completions
             with completions.with_streaming_response.create(**body) as response:
-                return self._read(events_of(response, lambda whole: [whole]), on_text, body)
+                return self._read(events_of(openai, response, lambda whole: [whole], body["stream"]), on_text, body)
 
     def _body(self, request: Request, without: frozenset[str]) -> Json:
         system = system_with_schema(request)

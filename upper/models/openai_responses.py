@@ -42,7 +42,7 @@ class ResponsesWire:
         with failures_of(openai):
             responses = openai_client(self._endpoint.credentials).responses
             with responses.with_streaming_response.create(**body) as response:
-                return self._reply(_final(events_of(response, _as_events), on_text))
+                return self._reply(_final(events_of(openai, response, _as_events, body["stream"]), on_text))
 
     def _body(self, request: Request, without: frozenset[str]) -> Json:
         strict = strict_schema(request.schema) if request.schema and "json_schema" not in without else None

@@ -79,10 +79,13 @@ def stream_status(error: object) -> int:
     return next((status for clue, status in _STREAM_ERRORS.items() if clue in text), 500)
 
 
-def events_of(response: Any, whole: Callable[[Json], Iterable[Json]]) -> Iterator[Json]:
+def events_of(
+    sdk: ModuleType, response: Any, whole: Callable[[Json], Iterable[Json]], streamed: bool
+) -> Iterator[Json]:
     """The events of an SDK's raw streaming response. `whole` makes events of a reply that was not streamed."""
-    if "event-stream" in response.headers.get("content-type", ""):
-        yield from (event.to_dict(warnings=False) for event in response.parse())
+    if streamed and "event-stream" in response.headers.get("content-type", ""):
+        # As plain JSON: building the SDK's event classes costs more than all the rest of a call.
+        yield from response.parse(to=sdk.Stream[object])
         return
     text = response.text().strip()
     if text.startswith(("data:", "event:")):
