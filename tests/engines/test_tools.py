@@ -63,8 +63,9 @@ def test_changes_keep_encoding_line_ends_and_mode(root):
     assert os.access(root / "bin/run", os.X_OK)
 
 
-def test_the_shell_has_no_keys_and_reports_failure(root):
-    shell = shell_tool(root, {**os.environ, "GITHUB_TOKEN": "secret", "COLOUR": "red"})
+def test_the_shell_has_only_the_variables_it_is_given_and_reports_failure(root, monkeypatch):
+    shell = shell_tool(root, {**os.environ, "COLOUR": "red"})
+    monkeypatch.setenv("GITHUB_TOKEN", "secret")
     assert use(shell, command='echo "$COLOUR-$GITHUB_TOKEN" | tee made') == "red-"
     assert (root / "made").exists()
     with pytest.raises(ToolFailure, match=r"(?s)oops.*exit code 3"):

@@ -1,13 +1,15 @@
 from typing import Any
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, RootModel
 
 from tests.support.model_server import cut_off, refusal
 from upper.models.protocol import ModelError
 from upper.models.schemas import strict_schema
 from upper.models.select import open_model
-from upper.models.structured import ask, extract_json, read_as
+from upper.models.structured import ask, read_as
+
+AnyJson = RootModel[Any]
 
 
 class Verdict(BaseModel):
@@ -25,13 +27,13 @@ class Verdict(BaseModel):
     ],
 )
 def test_json_is_found_through_prose_and_fences(text):
-    assert extract_json(text) == {"passed": True}
+    assert read_as(text, AnyJson).root == {"passed": True}
 
 
 @pytest.mark.parametrize("text", ["", "No.", '{"results": [{"passed": true}, {"pas', "[" * 5000])
 def test_no_json_and_no_piece_of_broken_json(text):
     with pytest.raises(ValueError, match="no valid JSON"):
-        extract_json(text)
+        read_as(text, AnyJson)
 
 
 def test_the_value_that_fits_wins_over_a_longer_one():

@@ -18,6 +18,7 @@ from upper.chat.menu import follow_menu
 from upper.evaluate.budget import MeteredModel
 from upper.models.protocol import Message, Model, ModelError, OnText, Reply, Request
 from upper.models.tool_loop import run_tools
+from upper.models.wrapper import ModelWrapper
 from upper.repair.state import find_repair
 from upper.report.blocks import say
 from upper.report.text import plain
@@ -152,19 +153,10 @@ def _unasked(refusal: Declined) -> str:
 
 
 @dataclass(frozen=True)
-class _Paid:
+class _Paid(ModelWrapper):
     """A Model that asks the user before it goes past the budget."""
 
-    model: Model
     desk: Desk
-
-    @property
-    def name(self) -> str:
-        return self.model.name
-
-    @property
-    def small(self) -> bool:
-        return self.model.small
 
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
         def call() -> Reply:

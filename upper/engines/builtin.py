@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from upper.engines.own_model import MAX_DESCRIPTION, Conversation, EngineFault, read_skills
 from upper.engines.protocol import Answer, InstalledSkill, Job
 from upper.engines.skill_loads import loaded_skills
-from upper.engines.tools import edit_tool, granted_shell_tool, read_tool, search_tool, write_tool
+from upper.engines.tools import edit_tool, read_tool, search_tool, shell_tool, write_tool
 from upper.models.protocol import Model
 from upper.models.tool_loop import Tool, ToolFailure, run_tools
 from upper.skill.model import Skill
@@ -97,4 +97,4 @@ def _shell(job: Job) -> Tool:
     }
     home = Path(env.get("HOME") or Path.home())
     writable = [job.scratch, *([] if home == Path.home() or not job.temporary_home else [home])]
-    return granted_shell_tool(job.workspace, env, hidden=job.hidden, network=job.network, writable=writable)
+    return shell_tool(job.workspace, env, hidden=job.hidden, network=job.network, writable=writable)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from upper.engines.masking import masked
@@ -10,6 +10,7 @@ from upper.engines.protocol import Answer, Fault, InstalledSkill, Job
 from upper.models.protocol import Message, Model, ModelError, OnText, RateLimited, Reply, Request
 from upper.models.select import open_model, warm_up
 from upper.models.waiting import time_limit
+from upper.models.wrapper import ModelWrapper
 from upper.skill.model import SKILL_FILE, Skill
 from upper.skill.read import read_skill
 from upper.suite.transcript import Entry, ToolResult, ToolUse
@@ -103,23 +104,15 @@ class Conversation:
         self._enter(Entry(role="error", content=message))
 
 
-class _UnderTest:
+@dataclass(frozen=True)
+class _UnderTest(ModelWrapper):
     """Charges the Answer. A refusal is this model's reply like any other, for the checks to judge."""
 
-    def __init__(self, model: Model, answer: Answer) -> None:
-        self._model, self._answer = model, answer
-
-    @property
-    def name(self) -> str:
-        return self._model.name
-
-    @property
-    def small(self) -> bool:
-        return self._model.small
+    answer: Answer
 
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
-        reply = self._model.complete(request, on_text)
-        self._answer.usage += reply.usage
+        reply = self.model.complete(request, on_text)
+        self.answer.usage += reply.usage
         if reply.stop != "refusal":
             return reply
         return replace(reply, message=Message(role="assistant", content=reply.message.content), stop="end")

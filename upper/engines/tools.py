@@ -15,7 +15,7 @@ from upper.system.errors import UpperError
 from upper.system.files import inside, write_atomic
 from upper.system.process import run_process
 from upper.system.sandbox import confine
-from upper.system.secrets import known_secrets, redact, without_secrets
+from upper.system.secrets import known_secrets, redact
 from upper.system.stop import check_stop
 from upper.system.text import MAX_TEXT_BYTES, TextStyle, clip, decode
 
@@ -107,13 +107,13 @@ def edit_tool(root: Path) -> Tool:
     return Tool("Edit", "Replace one exact piece of a text file.", EditArguments, run)
 
 
-def shell_tool(root: Path, env: Mapping[str, str], *, hidden: Sequence[Path] = (), network: bool = True) -> Tool:
-    """`env` loses whatever looks like a key. `granted_shell_tool` takes it as it is."""
-    return granted_shell_tool(root, without_secrets(env), hidden=hidden, network=network)
-
-
-def granted_shell_tool(
-    root: Path, env: Mapping[str, str], *, hidden: Sequence[Path], network: bool, writable: Sequence[Path] = ()
+def shell_tool(
+    root: Path,
+    env: Mapping[str, str],
+    *,
+    hidden: Sequence[Path] = (),
+    network: bool = True,
+    writable: Sequence[Path] = (),
 ) -> Tool:
     def run(arguments: ShellArguments) -> str:
         shell = [shutil.which("bash") or "/bin/sh", "-c", arguments.command]

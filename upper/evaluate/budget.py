@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from upper.models.protocol import Model, OnText, Reply, Request
+from upper.models.protocol import OnText, Reply, Request
 from upper.models.usage import Usage
+from upper.models.wrapper import ModelWrapper
 from upper.results.repair import Spent
 from upper.system.errors import UpperError
 from upper.system.events import warn
@@ -105,19 +106,10 @@ class Budget:
 
 
 @dataclass(frozen=True)
-class MeteredModel:
+class MeteredModel(ModelWrapper):
     """A Model whose every call is checked against a budget and charged to it."""
 
-    model: Model
     budget: Budget
-
-    @property
-    def name(self) -> str:
-        return self.model.name
-
-    @property
-    def small(self) -> bool:
-        return self.model.small
 
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
         self.budget.check()

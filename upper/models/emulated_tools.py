@@ -12,6 +12,7 @@ from upper.models.schemas import Schema, strict_schema
 from upper.models.structured import CORRECTIONS, read_as
 from upper.models.usage import Usage
 from upper.models.wire import tool_call
+from upper.models.wrapper import ModelWrapper
 from upper.system.prompts import quote, render
 
 
@@ -32,21 +33,11 @@ class _Action(BaseModel):
 
 
 @dataclass(frozen=True)
-class _Emulating:
-    inner: Model
-
-    @property
-    def name(self) -> str:
-        return self.inner.name
-
-    @property
-    def small(self) -> bool:
-        return self.inner.small
-
+class _Emulating(ModelWrapper):
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
         if request.tools:
-            return complete_with_emulated_tools(self.inner, request, on_text)
-        return self.inner.complete(request, on_text)
+            return complete_with_emulated_tools(self.model, request, on_text)
+        return self.model.complete(request, on_text)
 
 
 def with_emulated_tools(model: Model) -> Model:

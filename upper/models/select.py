@@ -16,6 +16,7 @@ from upper.models.openai_responses import ResponsesWire
 from upper.models.protocol import Model, OnText, Reply, Request
 from upper.models.recording import recorded, replayed
 from upper.models.wire import Endpoint
+from upper.models.wrapper import ModelWrapper
 from upper.system.errors import UpperError
 from upper.system.events import Notice, emit
 
@@ -74,20 +75,15 @@ def warm_up(name: str) -> None:
 
 
 @dataclass(frozen=True)
-class _Opened:
-    inner: Model
+class _Opened(ModelWrapper):
     style: str
 
     @property
-    def name(self) -> str:
-        return self.inner.name
-
-    @property
     def small(self) -> bool:
-        return self.style == "narrow" if self.style else self.inner.small
+        return self.style == "narrow" if self.style else self.model.small
 
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
-        return recorded(self, request, partial(self.inner.complete, request, on_text))
+        return recorded(self, request, partial(self.model.complete, request, on_text))
 
 
 def _provided(name: str, base_url: str | None, api_key: str | None) -> Model:

@@ -59,13 +59,6 @@ def read_as(text: str, shape: type[T]) -> T:
     raise ValueError(problems[0] if problems else "it holds no valid JSON")
 
 
-def extract_json(text: str) -> Any:
-    """The JSON in a reply, through prose and fences. Raises ValueError if there is none."""
-    for value in _values(text):
-        return value
-    raise ValueError("the reply holds no valid JSON")
-
-
 def describe(error: ValidationError) -> str:
     faults = [f"{'.'.join(map(str, fault['loc'])) or 'the value'}: {fault['msg']}" for fault in error.errors()]
     return "; ".join(faults[:8])
