@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -14,6 +15,8 @@ pytest_plugins = ["tests.support.model_server"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+gc.set_threshold(50_000)  # As the `upper` program has it.
 
 ROOT = Path(__file__).resolve().parent.parent
 TOOLS = ("git", "node", "bwrap", "rg", "chromium")

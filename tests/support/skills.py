@@ -19,16 +19,22 @@ from tests.support.files import write_files
 
 # Agents and their logs lie apart, so that they never show in a test's repository.
 _APART = tempfile.TemporaryDirectory(prefix="upper-test-agents-")
+# It starts thousands of times, and importing json would be a third of each start.
 AGENT = """\
-import json, os, sys
-request = json.load(open(sys.argv[1], encoding="utf-8"))
+import os, sys
+request = eval(open(sys.argv[1], encoding="utf-8").read(), {{"true": True, "false": False, "null": None}})
 prompt = request["messages"][-1]["content"]
 body = open("SKILL.md", encoding="utf-8").read().split("---", 2)[-1].strip() if os.path.exists("SKILL.md") else ""
 with open({log!r}, "a", encoding="utf-8") as log:
     log.write(request["case_id"] + "\\n")
 reply, result = body, {{}}
 {agent}
-print(json.dumps({{"exit_code": 0, "final_message": reply, "session_id": "session", **result}}))
+if result or not isinstance(reply, str):
+    import json
+    print(json.dumps({{"exit_code": 0, "final_message": reply, "session_id": "session", **result}}))
+else:
+    from _json import encode_basestring_ascii as quoted
+    print('{{"exit_code": 0, "final_message": %s, "session_id": "session"}}' % quoted(reply))
 """
 
 
@@ -42,7 +48,8 @@ def write_skill(root, *, body="Say hello.", cases=None, agent="", files=None, su
     root = Path(root)
     cases = {"greets": says("hello")} if cases is None else cases
     program = _log(root).with_suffix(".py")
-    program.write_text(AGENT.format(log=str(_log(root)), agent=dedent(agent)), encoding="utf-8")
+    code = ("import json\n" if "json." in agent else "") + dedent(agent)
+    program.write_text(AGENT.format(log=str(_log(root)), agent=code), encoding="utf-8")
     engine = {"command": sys.executable, "args": ["-SI", str(program), "${input_file}"]}
     settings = {
         "schema_version": "v1alpha1",

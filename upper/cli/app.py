@@ -1,11 +1,13 @@
 """The entry point: find the command, run it, and turn whatever ends it into an exit code."""
 
 import errno
+import gc
 import io
 import os
 import signal
 import sys
 from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -48,6 +50,7 @@ COMMANDS = {
 }
 
 
+@cache
 def load_command(name: str) -> Any:
     from upper.cli.groups import expand_groups
 
@@ -137,4 +140,6 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
+    # Imports make many objects and little garbage, and the default threshold has them scanned again and again.
+    gc.set_threshold(50_000)
     sys.exit(invoke(sys.argv[1:]))
