@@ -14,7 +14,8 @@ from upper.models.tool_loop import ToolFailure
 from upper.repair import operations, patches
 from upper.repair.blockers import command
 from upper.repair.fix import fix_skills
-from upper.repair.state import Repair, find_repair
+from upper.repair.opening import find_repair
+from upper.repair.state import Repair
 from upper.repair.work import FixSettings
 from upper.report.blocks import say
 from upper.report.summary import print_fix

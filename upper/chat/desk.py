@@ -13,7 +13,7 @@ from upper.chat.consent import Consent
 from upper.evaluate.budget import OutOfBudget
 from upper.evaluate.options import TrialOptions
 from upper.models.tool_loop import ToolFailure
-from upper.repair.state import find_repair
+from upper.repair.opening import find_repair
 from upper.skill.find import SkillLocation
 from upper.skill.snapshot import Snapshot
 from upper.suite.load import load_suite

@@ -19,7 +19,7 @@ from upper.evaluate.budget import MeteredModel
 from upper.models.protocol import Message, Model, ModelError, OnText, Reply, Request
 from upper.models.tool_loop import run_tools
 from upper.models.wrapper import ModelWrapper
-from upper.repair.state import find_repair
+from upper.repair.opening import find_repair
 from upper.report.blocks import say
 from upper.report.text import plain
 from upper.results.repair import Spent

@@ -8,9 +8,10 @@ from upper.evaluate.options import TrialOptions
 from upper.evaluate.subject import Subject, load_subject
 from upper.repair.journal import Closed, Decided
 from upper.repair.merge import merge
+from upper.repair.opening import find_repair, repair_lock
 from upper.repair.outcome import SUMMARY, read_summary
 from upper.repair.running import is_running
-from upper.repair.state import Repair, find_repair, repair_lock
+from upper.repair.state import Repair
 from upper.results.repair import Attempt, SkillOutcome
 from upper.results.state import read_last, state_dir
 from upper.skill.diff import unified_diff

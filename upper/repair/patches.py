@@ -19,8 +19,9 @@ from upper.repair.journal import Drafted, Patch
 from upper.repair.limits import announce, shared_budget, skill_budget
 from upper.repair.links import with_links_restored, with_outside_copied
 from upper.repair.merge import merge
+from upper.repair.opening import find_repair, locked_repair
 from upper.repair.outcome import all_pass, read_summary, write_iteration, write_outcome
-from upper.repair.state import Repair, find_repair, locked_repair
+from upper.repair.state import Repair
 from upper.repair.work import FixSettings, Work
 from upper.results.repair import Attempt, GateReason, GuardReason, Spent, Tally, Verdict
 from upper.results.state import remember_last

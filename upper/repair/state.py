@@ -1,27 +1,19 @@
-"""An open repair: its folder, its lock and its branch."""
+"""An open repair: its folder and its branch."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from upper.evaluate.options import TrialOptions
 from upper.repair.folder import UserFolder
 from upper.repair.journal import Branched, Closed, Journal, Opened, Synced
 from upper.repair.merge import Merged, merge
 from upper.repair.repository import Repository
-from upper.repair.running import marked_running
 from upper.repair.version import Version
-from upper.results.state import open_state_dir, state_dir
 from upper.results.store import SnapshotStore, TrialStore
 from upper.skill.find import SkillLocation
-from upper.skill.read import read_skill
 from upper.skill.snapshot import Snapshot
 from upper.system.errors import UpperError
-from upper.system.events import Notice, emit
 from upper.system.git import GitError
 
 _PRIVATE_REPOSITORY = "repository.git"
@@ -215,55 +207,3 @@ class Repair:
             self.repository.move_branch(name, commit, None)
         self.journal.append(Branched(name=name))
         self.tip_commit = commit
-
-
-def find_repair(location: SkillLocation, options: TrialOptions) -> Repair | None:
-    """The open repair, to look at. Changing one needs `locked_repair`."""
-    state = state_dir(location.root, options.state_dir).resolve()
-    for number in range(_last_number(state), 0, -1):
-        repair = Repair(location, options, state / f"fix-{number}")
-        # A `fix` that only checked a repair's branch, while the user had it checked out, does not end that repair.
-        if not any(record.how == "nothing_to_repair" for record in repair.journal.all(Closed)):
-            return repair if repair.is_open() else None
-    return None
-
-
-@contextmanager
-def repair_lock(location: SkillLocation, options: TrialOptions) -> Iterator[Path]:
-    """The system frees it when its process dies, so it is never stale."""
-    state = open_state_dir(location.root, options.state_dir).resolve()
-    lock = FileLock(state / "repair.lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise UpperError("another upper is working on this skill; `upper status --wait 60` follows it", state) from None
-    try:
-        with marked_running(state):
-            yield state
-    finally:
-        lock.release()
-
-
-@contextmanager
-def locked_repair(location: SkillLocation, options: TrialOptions) -> Iterator[Repair]:
-    """The open repair, or a new one, with the user's latest edits merged in."""
-    with repair_lock(location, options) as state:
-        repair = find_repair(location, options) or _open(location, options, state)
-        repair.sync()
-        yield repair
-
-
-def _open(location: SkillLocation, options: TrialOptions, state: Path) -> Repair:
-    name = read_skill(location.root).name
-    around = Repository.around(location.root)
-    private = around is None or not around.is_writable()
-    if around and private:
-        emit(Notice(f"{around.top} cannot be written, so the branch goes in a private repository in {state}."))
-    repair = Repair(location, options, state / f"fix-{_last_number(state) + 1}")
-    repair.journal.append(Opened(skill=name, private=private))
-    return repair
-
-
-def _last_number(state: Path) -> int:
-    suffixes = (folder.name.removeprefix("fix-") for folder in state.glob("fix-*"))
-    return max((int(suffix) for suffix in suffixes if suffix.isdecimal()), default=0)
