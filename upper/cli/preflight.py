@@ -9,12 +9,12 @@ from pathlib import Path
 from upper.cli.doctor_checks import Finding
 from upper.cli.host_sandbox import kills_background_work
 from upper.engines.registry import PROGRAMS, canonical_name, default_engine
-from upper.models.agents.setup import user_folder
 from upper.repair.repository import Repository
 from upper.results.state import state_dir
 from upper.skill.find import SkillLocation, find_skill
 from upper.suite.load import load_suite
 from upper.system.errors import UpperError
+from upper.system.files import user_folder
 
 _LOGINS = {"claude_code": ("CLAUDE_CONFIG_DIR", ".claude"), "codex": ("CODEX_HOME", ".codex")}
 _ASK_FOR_NETWORK = (

@@ -10,8 +10,9 @@ from upper.engines.mcp_servers import McpLaunch, launch_specs
 from upper.engines.stream import Stream
 from upper.models.agents.codex import LOGIN_HINT, codex_setup, codex_usage, user_skills_off
 from upper.models.agents.events import Json, api_fault
-from upper.models.agents.setup import Setup, user_folder
+from upper.models.agents.setup import Setup
 from upper.models.usage import Usage
+from upper.system.files import user_folder
 from upper.system.sandbox import bubblewrap
 
 _NO_SANDBOX = ("bwrap: ", "sandbox-exec: sandbox_apply")

@@ -16,11 +16,11 @@ from upper.engines.mcp_servers import McpLaunch, launch_specs
 from upper.engines.protocol import Answer
 from upper.engines.stream import Stream
 from upper.models.agents.events import Json, api_fault
-from upper.models.agents.setup import Setup, read_settings, user_folder
+from upper.models.agents.setup import Setup, read_settings
 from upper.models.credentials import credentials_for
 from upper.models.usage import Usage
 from upper.system.events import warn
-from upper.system.files import remove_tree, write_json
+from upper.system.files import remove_tree, user_folder, write_json
 from upper.system.process import Finished
 
 _BROKEN_SERVER = re.compile(r'message="server unavailable" key="?([^\s"]+)')

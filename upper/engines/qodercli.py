@@ -5,8 +5,9 @@ from upper.engines.claude_stream import ClaudeStream
 from upper.engines.cli_agent import CliAgent
 from upper.engines.isolation import warn_of_leaks
 from upper.engines.stream import Stream
-from upper.models.agents.setup import Setup, user_folder
+from upper.models.agents.setup import Setup
 from upper.models.usage import Usage
+from upper.system.files import user_folder
 
 
 class QoderCli(CliAgent):

@@ -9,9 +9,9 @@ from upper.engines.cost import priced
 from upper.engines.mcp_servers import McpLaunch, launch_specs
 from upper.engines.stream import STEP_LIMIT, Stream
 from upper.models.agents.events import Json
-from upper.models.agents.setup import Setup, read_settings, user_folder
+from upper.models.agents.setup import Setup, read_settings
 from upper.models.usage import Usage
-from upper.system.files import write_json
+from upper.system.files import user_folder, write_json
 from upper.system.process import Finished
 from upper.system.secrets import remember_secret
 

@@ -7,13 +7,14 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from upper.skill.model import SKILL_FILE
 from upper.skill.snapshot import File, Snapshot
 from upper.system.errors import UpperError
 from upper.system.files import scratch_dir
-from upper.system.git import Git, repository_of
+from upper.system.git import Git, repository_of, zero_ended
 from upper.system.secrets import redact
 
 _LINK, _EXECUTABLE, _PLAIN = "120000", "100755", "100644"
@@ -36,6 +37,8 @@ class Repository:
         self.top, self.prefix, self.private = top, prefix, private_dir is not None
         self.location = private_dir or top
         self.git = Git(top, {"GIT_DIR": str(private_dir), "GIT_WORK_TREE": str(top)} if private_dir else {})
+        # A tree is named by its hash, so it never changes.
+        self._read_tree = lru_cache(maxsize=4)(self._load_tree)
 
     @classmethod
     def around(cls, home: Path) -> "Repository | None":
@@ -51,7 +54,7 @@ class Repository:
             Git(folder.parent)("init", "--quiet", "--bare", "--template=", str(folder))
         return cls(home, "", folder)
 
-    @property
+    @cached_property
     def common_dir(self) -> Path:
         return (self.top / self.git("rev-parse", "--git-common-dir")).resolve()
 
@@ -84,9 +87,8 @@ class Repository:
         return [ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in refs]
 
     def require_not_checked_out(self, branch: str) -> None:
-        if not self.private and f"branch refs/heads/{branch}" in self.git("worktree", "list", "--porcelain").split(
-            "\n"
-        ):
+        worktrees = "" if self.private else self.git("worktree", "list", "--porcelain")
+        if f"branch refs/heads/{branch}" in worktrees.split("\n"):
             raise UpperError(f"{branch} is checked out, so upper cannot change it; switch to another branch there")
 
     def move_branch(self, branch: str, commit: str, expected: str | None) -> None:
@@ -95,7 +97,7 @@ class Repository:
             self.require_not_checked_out(branch)
             # The repair's lock is held, so this one can only be left from a killed process.
             (self.common_dir / "refs/heads" / f"{branch}.lock").unlink(missing_ok=True)
-        self.git(*_NO_HOOKS, "update-ref", f"refs/heads/{branch}", commit, expected or "", env=self._identity())
+        self.git(*_NO_HOOKS, "update-ref", f"refs/heads/{branch}", commit, expected or "", env=self._identity)
 
     def delete_branch(self, branch: str) -> None:
         self.require_not_checked_out(branch)
@@ -105,7 +107,7 @@ class Repository:
         by_full_path = {self._full(path): path for path in paths}
         if not by_full_path:
             return set()
-        listed = _joined(f"./{path}" for path in by_full_path)
+        listed = zero_ended(f"./{path}" for path in by_full_path)
         _, out, _ = self.git.attempt("check-ignore", "-z", "--stdin", stdin=listed)
         return {by_full_path[path.removeprefix("./")] for path in _split(out)}
 
@@ -129,7 +131,12 @@ class Repository:
         with self._index(self._subtree(like), self.prefix) as index:
             arguments = ("update-index", "--add", "--replace", "--remove", "-z", "--stdin")
             self.git(
-                *_OWN_INDEX, "-c", "core.safecrlf=false", *arguments, stdin=_joined(map(self._full, wanted)), env=index
+                *_OWN_INDEX,
+                "-c",
+                "core.safecrlf=false",
+                *arguments,
+                stdin=zero_ended(map(self._full, wanted)),
+                env=index,
             )
             tree = self._subtree(self.git(*_OWN_INDEX, "write-tree", env=index))
         return self._read_tree(tree).select(set(wanted).__contains__)
@@ -138,16 +145,16 @@ class Repository:
         """A commit on `parent` in which the skill is `files`. No branch moves."""
         subtree = self._subtree(parent)
         changes = self._read_tree(subtree).changes_to(files)
-        absent = "0" * len(self._blob(b""))
+        absent = "0" * len(subtree or "")
         entries = [f"0 {absent}\t{path}" for path, file in changes.items() if file is None]
         entries += [f"{_mode(file)} {self._blob(file.data)}\t{path}" for path, file in changes.items() if file]
         with self._index(subtree, "") as index:
-            self.git(*_OWN_INDEX, "update-index", "-z", "--index-info", stdin=_joined(entries), env=index)
+            self.git(*_OWN_INDEX, "update-index", "-z", "--index-info", stdin=zero_ended(entries), env=index)
             tree = self.git(*_OWN_INDEX, "write-tree", env=index)
         root = self._graft(parent, self.prefix.split("/") if self.prefix else [], tree)
         text = redact(message).replace("\0", "").encode(errors="replace")
         parents = ["-p", parent] if parent else []
-        return self.git("commit-tree", "--no-gpg-sign", root, *parents, stdin=text, env=self._identity())
+        return self.git("commit-tree", "--no-gpg-sign", root, *parents, stdin=text, env=self._identity)
 
     def _full(self, path: str) -> str:
         return f"{self.prefix}/{path}" if self.prefix else path
@@ -158,17 +165,17 @@ class Repository:
     def _subtree(self, root: str | None) -> str | None:
         return self.git.maybe("rev-parse", "--verify", "--quiet", f"{root}:{self.prefix}") if root else None
 
-    def _read_tree(self, tree: str | None) -> Snapshot:
+    def _load_tree(self, tree: str | None) -> Snapshot:
         if tree is None:
             return Snapshot()
         rows = [row.split("\t", 1) for row in _split(self.git.data("ls-tree", "-r", "-z", "--full-tree", tree))]
         blobs = [(path, *about.split()) for about, path in rows if " blob " in about]
-        data = self.git.data("cat-file", "--batch", stdin="".join(f"{blob[3]}\n" for blob in blobs).encode())
-        files, position = {}, 0
-        for path, mode, _, _ in blobs:
-            start = data.index(b"\n", position) + 1
-            end = start + int(data[position:start].split()[2])
-            files[path], position = File(data[start:end], mode == _EXECUTABLE, mode == _LINK), end + 1
+        found = zip(blobs, self.git.objects([blob[3] for blob in blobs]), strict=True)
+        files = {}
+        for (path, mode, _, name), data in found:
+            if data is None:
+                raise UpperError(f"Git has lost the object {name}, which holds {self._full(path)}", self.location)
+            files[path] = File(data, mode == _EXECUTABLE, mode == _LINK)
         return Snapshot(files)
 
     @contextmanager
@@ -187,8 +194,11 @@ class Repository:
         rows = {name: about for about, name in (row.split("\t", 1) for row in listing)}
         inner = rows[path[0]].split()[2] if " tree " in rows.get(path[0], "") else None
         rows[path[0]] = f"040000 tree {self._graft(inner, path[1:], tree)}"
-        return self.git("mktree", "-z", "--missing", stdin=_joined(f"{about}\t{name}" for name, about in rows.items()))
+        return self.git(
+            "mktree", "-z", "--missing", stdin=zero_ended(f"{about}\t{name}" for name, about in rows.items())
+        )
 
+    @cached_property
     def _identity(self) -> dict[str, str]:
         """The user's own, where they have set one."""
         settings = self.git.maybe("config", "--get-regexp", r"^user\.(name|email)$") or ""
@@ -204,10 +214,6 @@ class Repository:
 
 def _mode(file: File) -> str:
     return _LINK if file.link else _EXECUTABLE if file.executable else _PLAIN
-
-
-def _joined(items: Iterable[str]) -> bytes:
-    return b"".join(os.fsencode(item) + b"\0" for item in items)
 
 
 def _split(data: bytes) -> list[str]:

@@ -3,21 +3,17 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AliasChoices, ConfigDict, Field
 
 from upper.results.trial import Assertion, Status
+from upper.system.lenient import Lenient
 
 
-class _Lenient(BaseModel):
-    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_absent(cls, value: Any) -> Any:
-        return {key: item for key, item in value.items() if item is not None} if isinstance(value, dict) else value
+class _Open(Lenient):
+    model_config = ConfigDict(extra="allow")
 
 
-class Expectation(_Lenient):
+class Expectation(_Open):
     text: str = Field("", validation_alias=AliasChoices("text", "name", "description", "assertion"))
     passed: bool = False
     skipped: bool = False
@@ -28,14 +24,14 @@ class Expectation(_Lenient):
         return Assertion(text=self.text, passed=self.passed, skipped=self.skipped, evidence=evidence)
 
 
-class Grading(_Lenient):
+class Grading(_Open):
     status: Status | None = None
     items: list[Expectation] = Field(
         [], validation_alias=AliasChoices("assertion_results", "expectations", "assertions")
     )
 
 
-class Row(_Lenient):
+class Row(_Open):
     case_id: str
     status: Status
     title: str = ""
@@ -52,22 +48,22 @@ class Row(_Lenient):
     grading: Grading | None = None
 
 
-class Result(_Lenient):
+class Result(_Open):
     skill_name: str = ""
     engine_name: str = ""
     model_name: str = ""
     start_time: datetime | None = None
     end_time: datetime | None = None
-    case_results: list[Row] = []
+    case_results: list[Row] = Field(default_factory=list)
 
 
-class Metadata(_Lenient):
+class Metadata(_Open):
     eval_id: str = ""
     eval_name: str = ""
     prompt: str = ""
 
 
-class Timing(_Lenient):
+class Timing(_Open):
     total_tokens: int = 0
     duration_ms: float = 0
 
@@ -77,7 +73,7 @@ class BenchmarkRun(Metadata, Grading):
     result: Any = None
 
 
-class Benchmark(_Lenient):
+class Benchmark(_Open):
     metadata: Result = Field(default_factory=Result)
     runs: list[BenchmarkRun]
 
@@ -86,5 +82,5 @@ class Count(Metadata):
     pass_rate: float
 
 
-class Side(_Lenient):
-    evals: list[Count] = []
+class Side(_Open):
+    evals: list[Count] = Field(default_factory=list)

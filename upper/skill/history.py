@@ -1,7 +1,6 @@
 """A skill's versions in Git, and putting one back in its folder. HEAD, the index and the stash are never touched."""
 
 import hashlib
-import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -14,7 +13,7 @@ from upper.skill.snapshot import File, Snapshot
 from upper.skill.versions import version_of
 from upper.system.errors import UpperError
 from upper.system.files import scratch_dir
-from upper.system.git import Git, repository_of
+from upper.system.git import Git, repository_of, zero_ended
 
 _FORMAT = "--format=%H %cs %s"
 _VERSIONED = (SKILL_FILE, MANIFEST_FILE)
@@ -88,12 +87,11 @@ class History:
         return Switched(target, sorted([*changed, *gone]), saved)
 
     def _described(self, lines: str) -> Iterator[tuple[str, str, str, str | None]]:
-        """Each `commit date text` line that has a SKILL.md, with its version. One git process reads all the files."""
+        """Each `commit date text` line that has a SKILL.md, with its version."""
         rows = [line.split(" ", 2) for line in lines.split("\n") if line]
-        names = "".join(f"{row[0]}:{self._prefix}{file}\n" for row in rows for file in _VERSIONED)
-        stream = io.BytesIO(self._git.data("cat-file", "--batch", stdin=os.fsencode(names)))
+        objects = iter(self._git.objects([f"{row[0]}:{self._prefix}{file}" for row in rows for file in _VERSIONED]))
         for commit, day, *text in rows:
-            files = {file: File(data) for file in _VERSIONED if (data := _next_object(stream)) is not None}
+            files = {file: File(data) for file in _VERSIONED if (data := next(objects)) is not None}
             if SKILL_FILE in files:
                 yield commit, day, "".join(text), version_of(Snapshot(files))
 
@@ -120,7 +118,7 @@ class History:
         paths = [path for path in {*listed, *also} if self._is_file(path)]
         with scratch_dir() as scratch:
             env = {"GIT_INDEX_FILE": str(scratch / "index")}
-            self._git("update-index", "--add", "-z", "--stdin", stdin=_zero_ended(paths), env=env)
+            self._git("update-index", "--add", "-z", "--stdin", stdin=zero_ended(paths), env=env)
             return Git(self._top)("write-tree", env=env)
 
     def _is_file(self, name: str) -> bool:
@@ -153,13 +151,4 @@ class History:
         with scratch_dir() as scratch:
             env = {"GIT_INDEX_FILE": str(scratch / "index")}
             self._git("read-tree", commit, env=env)
-            self._git("checkout-index", "--force", "-z", "--stdin", stdin=_zero_ended(changed), env=env)
-
-
-def _next_object(stream: io.BytesIO) -> bytes | None:
-    size = stream.readline().split()[-1]
-    return stream.read(int(size) + 1)[:-1] if size.isdigit() else None
-
-
-def _zero_ended(paths: Iterable[str]) -> bytes:
-    return os.fsencode("".join(f"{path}\0" for path in paths))
+            self._git("checkout-index", "--force", "-z", "--stdin", stdin=zero_ended(changed), env=env)

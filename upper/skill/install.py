@@ -1,7 +1,6 @@
 """Copy a skill to where an agent finds it, and list what is there."""
 
 import hashlib
-import os
 import re
 import secrets
 import shutil
@@ -17,7 +16,7 @@ from upper.skill.read import read_skill
 from upper.skill.snapshot import File, Snapshot
 from upper.system.bundled import bundled
 from upper.system.errors import UpperError
-from upper.system.files import remove_tree
+from upper.system.files import remove_tree, user_folder
 
 RECEIPT = ".upper-install.json"
 FORMAT_VERSION = 1
@@ -106,9 +105,9 @@ def list_installed(project: Path, agents: list[str]) -> list[Installed]:
 def _folders(agent: str, scope: Scope, project: Path) -> list[Path]:
     if scope == "project":
         return [project / name / "skills" for name in AGENTS[agent]]
-    tops = [Path(os.environ.get(_HOME_VARIABLES.get(name, "")) or Path.home() / name) for name in AGENTS[agent]]
+    tops = [user_folder(_HOME_VARIABLES.get(name, ""), name) for name in AGENTS[agent]]
     if agent == "opencode":
-        tops.insert(0, Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode")
+        tops.insert(0, user_folder("XDG_CONFIG_HOME", ".config") / "opencode")
     return [top / "skills" for top in tops]
 
 

@@ -41,8 +41,13 @@ def inside(root: Path, relative: str | Path) -> Path | None:
     return path if path.is_relative_to(root.resolve()) else None
 
 
+def user_folder(variable: str, default: str) -> Path:
+    """The folder that `variable` names, else `default` in the home folder."""
+    return Path(os.path.expanduser(os.environ.get(variable) or Path.home() / default)).absolute()
+
+
 def cache_dir() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "upper"
+    return user_folder("XDG_CACHE_HOME", ".cache") / "upper"
 
 
 def remove_tree(folder: Path) -> None:

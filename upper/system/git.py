@@ -1,9 +1,10 @@
 """Run git without touching what the user has staged or checked out."""
 
 import errno
+import io
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from upper.system.errors import UpperError
@@ -64,6 +65,17 @@ class Git:
         """None if the command fails."""
         code, out, _ = self.attempt(*arguments)
         return None if code else os.fsdecode(out).rstrip("\n")
+
+    def objects(self, names: Sequence[str]) -> list[bytes | None]:
+        """What each name holds, or None if there is no such object. One process reads them all."""
+        stream = io.BytesIO(self.data("cat-file", "--batch", stdin=os.fsencode("".join(f"{name}\n" for name in names))))
+        sizes = (stream.readline().split()[-1] for _ in names)
+        return [stream.read(int(size) + 1)[:-1] if size.isdigit() else None for size in sizes]
+
+
+def zero_ended(items: Iterable[str]) -> bytes:
+    """As git reads them with `-z`."""
+    return b"".join(os.fsencode(item) + b"\0" for item in items)
 
 
 def repository_of(folder: Path) -> Path | None:

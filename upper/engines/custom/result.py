@@ -3,29 +3,17 @@
 import json
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, field_validator
 
 from upper.suite.transcript import Entry
 from upper.system.errors import UpperError
+from upper.system.lenient import Lenient, without_nulls
 from upper.system.text import clip
 
 _ROLES = ("user", "assistant", "tool_call", "tool_result", "error")
 
 
-def _without_nulls(value: Any) -> Any:
-    return {key: item for key, item in value.items() if item is not None} if isinstance(value, dict) else value
-
-
-class _Lenient(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_absent(cls, value: Any) -> Any:
-        return _without_nulls(value)
-
-
-class ArtifactFile(_Lenient):
+class ArtifactFile(Lenient):
     name: str = ""
     path: str | None = None
     url: str | None = None
@@ -33,14 +21,14 @@ class ArtifactFile(_Lenient):
     content_base64: str | None = None
 
 
-class Artifacts(_Lenient):
+class Artifacts(Lenient):
     workspace_diff: str | None = None
     logs: str = ""
-    generated_files: list[str] = []
-    files: list[ArtifactFile] = []
+    generated_files: list[str] = Field(default_factory=list)
+    files: list[ArtifactFile] = Field(default_factory=list)
 
 
-class SessionResult(_Lenient):
+class SessionResult(Lenient):
     exit_code: int
     final_message: str = ""
     model: str | None = None
@@ -49,7 +37,7 @@ class SessionResult(_Lenient):
     output_tokens: int = 0
     cost_usd: float | None = None
     stderr: str = ""
-    transcript: list[Entry] = []
+    transcript: list[Entry] = Field(default_factory=list)
     artifacts: Artifacts = Artifacts()
 
     @field_validator("transcript", mode="before")
@@ -62,7 +50,7 @@ class SessionResult(_Lenient):
 
 
 def _entry(item: dict[str, Any]) -> dict[str, Any]:
-    entry = {key: _without_nulls(value) for key, value in _without_nulls(item).items()}
+    entry = {key: without_nulls(value) for key, value in without_nulls(item).items()}
     if entry.get("role") == "tool":
         entry["role"] = "tool_result"
     for holder in (entry, entry.get("tool_result")):

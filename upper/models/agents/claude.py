@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from upper.models.agents.events import Json
-from upper.models.agents.setup import KEYCHAINS, Setup, outside_host, read_settings, user_folder
+from upper.models.agents.setup import KEYCHAINS, Setup, outside_host, read_settings
 from upper.models.usage import Usage
-from upper.system.files import write_json
+from upper.system.files import user_folder, write_json
 from upper.system.secrets import is_secret_name, remember_secret
 
 LOGIN_HINT = "Log in with `claude auth login`, or set ANTHROPIC_API_KEY"

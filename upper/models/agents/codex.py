@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from upper.models.agents.events import Json
-from upper.models.agents.setup import KEYCHAINS, Setup, outside_host, read_settings_text, user_folder
+from upper.models.agents.setup import KEYCHAINS, Setup, outside_host, read_settings_text
 from upper.models.usage import Usage
-from upper.system.files import write_atomic
+from upper.system.files import user_folder, write_atomic
 
 LOGIN_HINT = "Log in with `codex login`, or set OPENAI_API_KEY"
 _OPENAI = "https://api.openai.com/v1"

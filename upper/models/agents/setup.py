@@ -83,10 +83,6 @@ def outside_host(env: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in env.items() if not _HOST_VARIABLE.fullmatch(name)}
 
 
-def user_folder(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable) or Path.home() / default).expanduser().absolute()
-
-
 def read_settings_text(path: Path) -> str:
     """Empty if the file is missing or unreadable: reporting that is the agent's business."""
     try:
