@@ -240,10 +240,11 @@ def test_secrets_reach_neither_the_fixer_nor_any_file(upper, tmp_path, model_ser
 
 def test_the_narrow_fixer_adds_one_rule(upper, skill, model_server, monkeypatch):
     monkeypatch.setenv("UPPER_FIXER_STYLE", "narrow")
-    model_server.respond = lambda seen: {"rule": "Every reply must say hello."}
+    model_server.script({"rule": "Every reply must say `."}, {"rule": "Every reply must say hello."})
     _, outcome = fix(upper, skill)
     assert outcome["status"] == "passed" and model_server.requests[0].tools == []
-    assert "+Every reply must say hello." in outcome["attempts"][0]["diff"]
+    [attempt] = outcome["attempts"]
+    assert "+Every reply must say hello." in attempt["diff"]
 
 
 def test_a_patch_must_harm_no_engine(upper, tmp_path, model_server):

@@ -14,6 +14,7 @@ from upper.system.prompts import render
 from upper.system.text import clip
 
 _REPLY_TOKENS = 160
+_ASKS_FOR_A_RULE = 3
 _DESCRIPTION = re.compile(r"^description:.*(?:\n(?:[ \t]+.*)?(?=\n))*", re.MULTILINE)
 _SECTION = re.compile(r"^## +(.+)\n((?:(?!## |```).*\n|```.*\n(?:(?!```).*\n)*```.*\n)*)", re.MULTILINE)
 _SHORTEST_SECTION = 400
@@ -66,20 +67,25 @@ class NarrowFixer:
         files = files.with_text(path, f"# {section[1]}\n{section[2].rstrip()}\n")
         return Proposal(files, "instructions", f"Move {section[1]!r} to {path}", "It is the longest section.")
 
-    def _ask(self, question: str, shape: type[BaseModel], brief: Brief, **values: object) -> str:
+    def _ask(self, question: str, shape: type[BaseModel], brief: Brief, retry: int = 0, **values: object) -> str:
         # Told of a refused answer, a small model repeats it. More randomness gets another.
-        temperature = min(1.0, 0.3 * len(brief.refused))
+        temperature = min(1.0, 0.3 * (len(brief.refused) + retry))
         prompt = render(f"narrow/{question}", skill=brief.subject.skill, **values)
         reply = ask(
             self._model, render("narrow/system"), prompt, shape, max_tokens=_REPLY_TOKENS, temperature=temperature
         )
         return " ".join(str(next(iter(reply.model_dump().values()))).splitlines()).strip()
 
-    def _add_rule(self, brief: Brief) -> Proposal:
+    def _add_rule(self, brief: Brief) -> Proposal | NoPatch:
         trial = brief.trials[0]
         check = trial.failed_checks[len(brief.refused) % len(trial.failed_checks)]
-        rule = _as_prose(self._ask("rule", Rule, brief, requirement=_in_backticks(check.text)))
         text = (skill_text(brief.files) or "").rstrip("\n")
+        requirement, words = _in_backticks(check.text), [_unquoted(found) for found in _QUOTED.finditer(check.text)]
+        asked = (self._ask("rule", Rule, brief, retry, requirement=requirement) for retry in range(_ASKS_FOR_A_RULE))
+        # Any new line can move a small model's replies, so the gate alone would let a garbled rule in.
+        usable = (rule for rule in map(_as_prose, asked) if rule not in text and all(word in rule for word in words))
+        if (rule := next(usable, None)) is None:
+            return NoPatch("unknown", "the model wrote no new rule with the check's words")
         addition = f"\n- {rule}\n" if text.rsplit("\n", 1)[-1].startswith("- ") else f"\n\n{rule}\n"
         evidence = f"{trial.case_id}: {check.text}; the reply was {clip(trial.response.strip(), 160)!r}"
         files = with_skill_text(brief.files, text + addition)
@@ -108,7 +114,12 @@ class NarrowFixer:
 
 def _in_backticks(check: str) -> str:
     """A small model drops the punctuation of quoted words, but copies code exactly."""
-    return _QUOTED.sub(lambda quoted: "`" + re.sub(r"\\(.)", r"\1", quoted[1]) + "`", check)
+    return _QUOTED.sub(lambda found: f"`{_unquoted(found)}`", check)
+
+
+def _unquoted(found: re.Match[str]) -> str:
+    """Without quotes of its own, at which a small model ends its JSON string. `_as_prose` puts them back."""
+    return re.sub(r"\\(.)", r"\1", found[1]).strip('"')
 
 
 def _as_prose(rule: str) -> str:
