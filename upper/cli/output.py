@@ -1,15 +1,14 @@
 """Exit codes, and the one JSON object that `--json` puts on standard output."""
 
 import json
-import re
 import sys
 from typing import Any
 
 from upper.system.errors import UpperError
 from upper.system.secrets import redact, redact_data
+from upper.system.text import CONTROL_CODES
 
 OK, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def print_json(value: Any) -> None:
@@ -17,6 +16,6 @@ def print_json(value: Any) -> None:
 
 
 def print_error(error: UpperError, as_json: bool) -> None:
-    print(f"upper: {_CONTROL.sub('?', redact(str(error)))}", file=sys.stderr)
+    print(f"upper: {CONTROL_CODES.sub('?', redact(str(error)))}", file=sys.stderr)
     if as_json:
         print_json(error.as_json())

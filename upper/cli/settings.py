@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from upper.system.errors import UpperError
-from upper.system.text import read_text
+from upper.system.text import SWITCH_WORDS, read_text
 
 if TYPE_CHECKING:
     from upper.skill.document import Node
@@ -23,7 +23,6 @@ _PATH_FLAGS = {
     "--patch", "--record", "--result", "--state-dir", "--summary", "--workspace",
 }  # fmt: skip
 _BUDGET_SECTIONS = ("budget", "budgets")
-_SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,9 @@ SETTINGS = {
     "provider": _NAME,
     "judge_model": _NAME,
     "parallelism": _Kind("a whole number from 1 to 256", _parallelism),
-    "sandbox": _Kind("true or false", lambda value: _SWITCH[_matching("|".join(_SWITCH), str(value).lower())]),
+    "sandbox": _Kind(
+        "true or false", lambda value: SWITCH_WORDS[_matching("|".join(SWITCH_WORDS), str(value).lower())]
+    ),
     "max_attempts": _WHOLE,
     "max_runs": _WHOLE,
     "max_cost": _NUMBER,

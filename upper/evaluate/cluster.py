@@ -2,12 +2,13 @@
 
 import logging
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
 from upper.evaluate.request import TrialRequest
+from upper.evaluate.trial import Runner
 from upper.models.protocol import RateLimited
 from upper.results.trial import Trial
 from upper.system.errors import UpperError
@@ -17,8 +18,6 @@ from upper.system.stop import POLL_SECONDS, Stopped, StopScope, check_stop, stop
 CONNECT_SECONDS = 10
 _STOP_SECONDS = 3
 _running: dict[str, StopScope] = {}
-
-Runner = Callable[[TrialRequest], Trial]
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from upper.evaluate.budget import Budget, OutOfBudget
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.request import TrialRequest
 from upper.evaluate.throttle import Throttle
-from upper.evaluate.trial import run_trial, skip_reason
+from upper.evaluate.trial import Runner, run_trial, skip_reason
 from upper.models.protocol import RateLimited
 from upper.models.select import warm_up
 from upper.results.events import BatchFinished, BatchStarted, TrialFinished, TrialStarted
@@ -29,7 +29,6 @@ _WIND_DOWN_SECONDS = 5.0
 _batches = itertools.count(1)
 
 OnTrial = Callable[[int, Trial], None]
-Runner = Callable[[TrialRequest], Trial]
 
 
 class TrialPool:

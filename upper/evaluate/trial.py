@@ -2,6 +2,7 @@
 
 import errno
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from upper.engines.registry import open_engine
@@ -21,6 +22,8 @@ from upper.skill.snapshot import Snapshot
 from upper.suite.model import AgentJudge, Case
 from upper.system.errors import UpperError
 from upper.system.secrets import remember_secret
+
+Runner = Callable[[TrialRequest], Trial]
 
 _CANNOT_TELL = "this engine cannot tell whether a skill was loaded"
 _CANNOT_RESUME = "this engine cannot resume a conversation, and every check of the case is about a single turn"

@@ -5,22 +5,14 @@ from pathlib import Path
 
 from upper.evaluate.request import TrialRequest
 from upper.models.credentials import variable
+from upper.system.git import REPOSITORY_VARIABLES
 from upper.system.secrets import is_secret_name, remember_secret, without_secrets
-
-# A hook that starts upper sets these for the user's repository, which no trial may touch.
-_ANOTHER_REPOSITORY = (
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_PREFIX",
-    "GIT_COMMON_DIR",
-    "GIT_OBJECT_DIRECTORY",
-)
 
 
 def inherited_variables() -> dict[str, str]:
     env = dict(os.environ)
-    for name in _ANOTHER_REPOSITORY:
+    # A hook that starts upper sets these for the user's repository, which no trial may touch.
+    for name in REPOSITORY_VARIABLES:
         env.pop(name, None)
     return env
 

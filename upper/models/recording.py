@@ -12,12 +12,11 @@ from upper.models.protocol import Message, Model, ModelError, Reply, Request
 from upper.models.recorded_calls import HEADER, RecordedCall, read_recording
 from upper.models.replay import Replay, ReplayedModel
 from upper.system.errors import UpperError
-from upper.system.text import plural
+from upper.system.text import CONTROL_CODES, plural
 
 # For the whole process, not one context: calls come from any thread.
 _recorders: list["_Recorder"] = []
 _replays: list[Replay] = []
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 @contextmanager
@@ -122,8 +121,8 @@ def _shown(message: Message) -> Iterator[str]:
 
 def _fenced(text: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}text\n{_CONTROL.sub('', text).rstrip()}\n{fence}"
+    return f"{fence}text\n{CONTROL_CODES.sub('', text).rstrip()}\n{fence}"
 
 
 def _code(text: str) -> str:
-    return "`" + " ".join(_CONTROL.sub("", text).replace("`", "'").split()) + "`"
+    return "`" + " ".join(CONTROL_CODES.sub("", text).replace("`", "'").split()) + "`"

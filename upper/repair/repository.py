@@ -11,13 +11,12 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from upper.skill.model import SKILL_FILE
-from upper.skill.snapshot import File, Snapshot
+from upper.skill.snapshot import EXECUTABLE_MODE, LINK_MODE, File, Snapshot
 from upper.system.errors import UpperError
 from upper.system.files import scratch_dir
 from upper.system.git import Git, repository_of, zero_ended
 from upper.system.secrets import redact
 
-_LINK, _EXECUTABLE, _PLAIN = "120000", "100755", "100644"
 _NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 _OWN_INDEX = (
     *_NO_HOOKS,
@@ -147,7 +146,7 @@ class Repository:
         changes = self._read_tree(subtree).changes_to(files)
         absent = "0" * len(subtree or "")
         entries = [f"0 {absent}\t{path}" for path, file in changes.items() if file is None]
-        entries += [f"{_mode(file)} {self._blob(file.data)}\t{path}" for path, file in changes.items() if file]
+        entries += [f"{file.git_mode} {self._blob(file.data)}\t{path}" for path, file in changes.items() if file]
         with self._index(subtree, "") as index:
             self.git(*_OWN_INDEX, "update-index", "-z", "--index-info", stdin=zero_ended(entries), env=index)
             tree = self.git(*_OWN_INDEX, "write-tree", env=index)
@@ -175,7 +174,7 @@ class Repository:
         for (path, mode, _, name), data in found:
             if data is None:
                 raise UpperError(f"Git has lost the object {name}, which holds {self._full(path)}", self.location)
-            files[path] = File(data, mode == _EXECUTABLE, mode == _LINK)
+            files[path] = File(data, mode == EXECUTABLE_MODE, mode == LINK_MODE)
         return Snapshot(files)
 
     @contextmanager
@@ -210,10 +209,6 @@ class Repository:
             for variable in (f"GIT_AUTHOR_{field.upper()}", f"GIT_COMMITTER_{field.upper()}")
             if f"user.{field}" not in configured
         }
-
-
-def _mode(file: File) -> str:
-    return _LINK if file.link else _EXECUTABLE if file.executable else _PLAIN
 
 
 def _split(data: bytes) -> list[str]:

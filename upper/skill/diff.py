@@ -6,10 +6,8 @@ import re
 
 from upper.skill.diff_parser import FilePatch, Hunk, parse_diff
 from upper.skill.edit import EditError, nearest_lines
-from upper.skill.snapshot import File, Snapshot
+from upper.skill.snapshot import EXECUTABLE_MODE, LINK_MODE, File, Snapshot
 from upper.system.errors import UpperError
-
-_LINK, _EXECUTABLE, _PLAIN = "120000", "100755", "100644"
 
 
 class OutOfScope(UpperError):
@@ -50,13 +48,13 @@ def _file_diff(path: str, old: File | None, new: File | None) -> str:
     source, target = _quote(f"a/{path}"), _quote(f"b/{path}")
     header = f"diff --git {source} {target}\n"
     if old and new:
-        header += f"old mode {_mode(old)}\nnew mode {_mode(new)}\n" if _mode(old) != _mode(new) else ""
+        header += f"old mode {old.git_mode}\nnew mode {new.git_mode}\n" if old.git_mode != new.git_mode else ""
         if old.data == new.data:
             return header
     elif old:
-        header, target = f"{header}deleted file mode {_mode(old)}\n", "/dev/null"
+        header, target = f"{header}deleted file mode {old.git_mode}\n", "/dev/null"
     elif new:
-        header, source = f"{header}new file mode {_mode(new)}\n", "/dev/null"
+        header, source = f"{header}new file mode {new.git_mode}\n", "/dev/null"
     before, after = _content(old), _content(new)
     if before is None or after is None:
         return f"{header}Binary files {source} and {target} differ\n"
@@ -69,10 +67,6 @@ def _file_diff(path: str, old: File | None, new: File | None) -> str:
 def _lines(text: str) -> list[str]:
     """Unlike `splitlines`, not at form feeds and Unicode separators."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)
-
-
-def _mode(file: File) -> str:
-    return _LINK if file.link else _EXECUTABLE if file.executable else _PLAIN
 
 
 def _content(file: File | None) -> str | None:
@@ -147,7 +141,7 @@ def _check_free(files: Snapshot, path: str) -> None:
 
 
 def _patched(file: File | None, patch: FilePatch, path: str) -> File:
-    link = patch.mode == _LINK if patch.mode else bool(file and file.link)
+    link = patch.mode == LINK_MODE if patch.mode else bool(file and file.link)
     if file and file.link and patch.hunks and patch.hunks[0].before != [_content(file)]:
         target = posixpath.normpath(posixpath.join(posixpath.dirname(path), _content(file) or ""))
         raise OutOfScope(f"{path!r} is a link to {target!r}; change only the skill's own files, by their real paths")
@@ -158,7 +152,7 @@ def _patched(file: File | None, patch: FilePatch, path: str) -> File:
         text = _apply_hunks(text, patch.hunks, path)
         result = File(text.removesuffix("\n").encode()) if link else result.with_text(text)
     by_default = file.executable if file else result.data.startswith(b"#!")
-    return File(result.data, not link and (patch.mode == _EXECUTABLE if patch.mode else by_default), link)
+    return File(result.data, not link and (patch.mode == EXECUTABLE_MODE if patch.mode else by_default), link)
 
 
 def _apply_hunks(text: str, hunks: list[Hunk], path: str) -> str:

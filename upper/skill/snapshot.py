@@ -14,6 +14,7 @@ from upper.system.text import TextStyle, decode
 
 MAX_SNAPSHOT_BYTES = 1024 * 2**20
 LITTER = frozenset({".git", "__pycache__", ".DS_Store", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".venv"})
+LINK_MODE, EXECUTABLE_MODE, PLAIN_MODE = "120000", "100755", "100644"
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,10 @@ class File:
     data: bytes
     executable: bool = False
     link: bool = False
+
+    @property
+    def git_mode(self) -> str:
+        return LINK_MODE if self.link else EXECUTABLE_MODE if self.executable else PLAIN_MODE
 
     @property
     def text(self) -> str | None:

@@ -16,10 +16,9 @@ from upper.suite.model import Asset
 from upper.suite.patterns import compile_pattern
 from upper.suite.spelling import meant
 from upper.system.errors import UpperError
-from upper.system.text import clip
+from upper.system.text import SWITCH_WORDS, clip
 
 Choice = TypeVar("Choice", bound=str)
-_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 class Fields:
@@ -156,9 +155,9 @@ class Fields:
         return None
 
     def flag(self, key: str) -> bool | None:
-        if (text := self.text(key)) is not None and text.lower() not in _FLAGS:
+        if (text := self.text(key)) is not None and text.lower() not in SWITCH_WORDS:
             self.error(f"{self.name(key)} must be true or false, not `{clip(text, 40)}`", key)
-        return _FLAGS.get((text or "").lower())
+        return SWITCH_WORDS.get((text or "").lower())
 
     def choice(self, key: str, options: Sequence[Choice]) -> Choice | None:
         text = self.text(key)

@@ -10,7 +10,14 @@ from pathlib import Path
 from upper.system.errors import UpperError
 
 # A hook or `git rebase -x` that starts upper sets these for another repository.
-_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+REPOSITORY_VARIABLES = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_PREFIX",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+)
 _SETTINGS = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
 
 
@@ -28,7 +35,7 @@ class Git:
         self._git = git.Git(folder)
         self._env = {**_SETTINGS, **(env or {})}
         # GitPython can add to a child's environment but not take from it.
-        for name in _INHERITED:
+        for name in REPOSITORY_VARIABLES:
             os.environ.pop(name, None)
 
     def attempt(

@@ -1,12 +1,15 @@
 """Text as people save it: read it clean, and write it back the way it was."""
 
 import codecs
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from upper.system.errors import UpperError
 
 MAX_TEXT_BYTES = 32 * 2**20
+CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+SWITCH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),
