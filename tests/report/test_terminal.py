@@ -133,7 +133,27 @@ def test_a_log_gets_a_line_for_each_tenth_of_long_work(capsys):
             emit(events.TrialFinished(1, index, passed))
             emit(Activity("Download", (index + 1) * 10**5, 2 * 10**8))
     lines = capsys.readouterr().out.splitlines()
-    assert len(lines) == 22 and lines[-2:] == ["[s]   2000/2000 done, 2000 passed", "Download: 200/200 MB"]
+    assert len(lines) == 22 and lines[-2:] == ["[s]   2000/2000 done: 2000 of 2000 passed", "Download: 200/200 MB"]
+
+
+def test_a_comparison_counts_old_and_new_apart(capsys):
+    with showing():
+        for batch, pairs in ((1, 1), (2, 30)):
+            emit(events.BatchStarted(batch, "s", "Old against new", 2 * pairs, ("new", "old") * pairs))
+            for index in range(2 * pairs):
+                emit(events.TrialFinished(batch, index, trial("a", "FAIL" if index % 2 else "PASS")))
+    lines = capsys.readouterr().out.splitlines()
+    assert "PASS a" in lines[1] and lines[1].endswith(", new skill)")
+    assert "FAIL a" in lines[2] and lines[2].endswith(", old skill)")
+    assert lines[-1] == "[s]   60/60 done: old 0 of 30 passed, 30 failed; new 30 of 30 passed"
+
+
+def test_a_choice_that_is_made_again_is_told_once(capsys):
+    with showing():
+        for _ in range(2):
+            emit(Notice("Fixer: x", once=True))
+            emit(Notice("Working"))
+    assert capsys.readouterr().out.splitlines() == ["Fixer: x", "Working", "Working"]
 
 
 LIVE = """

@@ -66,6 +66,7 @@ class TrialPool:
         on_trial: OnTrial | None = None,
         budget: Budget | None = None,
         at_once: int | None = None,
+        sides: Sequence[str] = (),
     ) -> list[Trial]:
         """In order. `on_trial` hears of each as it finishes, one at a time, from a worker's thread.
 
@@ -76,7 +77,7 @@ class TrialPool:
             for name in {name for request in requests for name in request.own_models}:
                 warm_up(name)
         number = next(_batches)
-        emit(BatchStarted(number, skill, label, len(requests)))
+        emit(BatchStarted(number, skill, label, len(requests), tuple(sides)))
         try:
             with budget.timed(), stop_scope() as scope:
                 batch = _Batch(requests, partial(self._settle, number, budget), number, on_trial, scope)

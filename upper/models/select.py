@@ -52,7 +52,7 @@ def choose_fixer(name: str | None) -> str:
             f"--fixer or UPPER_FIXER: ollama/NAME, or {EMBEDDED_MODEL}, which is free and runs here, but is small "
             "and downloads 3.4 GB."
         )
-    emit(Notice(f"Fixer: {found[0]} ({found[1]}). Name another with --fixer."))
+    emit(Notice(f"Fixer: {found[0]} ({found[1]}). Name another with --fixer.", once=True))
     return found[0]
 
 

@@ -76,25 +76,29 @@ class Evidence:
         # Errors and skips of an earlier command are run again: the user may have mended their cause.
         self._ran_now: set[tuple[str, str]] = set()
 
-    def draw(self, wanted: Sequence[tuple[TrialRequest, str]], label: str) -> list[Trial]:
+    def draw(self, wanted: Sequence[tuple[TrialRequest, str]], label: str, sides: Sequence[str] = ()) -> list[Trial]:
         """A trial for each request and step name. One that is already stored costs nothing."""
-        missing = [(request, step) for request, step in wanted if step not in self._usable(request)]
+        missing = [at for at, (request, step) in enumerate(wanted) if step not in self._usable(request)]
 
         def keep(index: int, trial: Trial) -> None:
-            request, step = missing[index]
+            request, step = wanted[missing[index]]
             self._store.put(request.fingerprint, step, trial)
             self._ran_now.add((request.fingerprint, step))
 
         if missing:
-            self._run([request for request, _ in missing], label=label, on_trial=keep)
+            requests = [wanted[at][0] for at in missing]
+            self._run(requests, label=label, on_trial=keep, sides=[sides[at] for at in missing if sides])
         return [self._usable(request)[step] for request, step in wanted]
 
     def sampler(self, plans: Mapping[str, Plan], stem: str, label: str | None = None) -> Sampler:
         """For the gate. `plans` has the old and the new side, and `stem` names this comparison in the store."""
 
         def sample(draws: Sequence[Draw]) -> list[Trial]:
+            if not draws:
+                return []
             wanted = [(plans[d.side][d.case], f"{stem}-{d.side}-{d.step}-{d.index}") for d in draws]
-            return self.draw(wanted, label or _STEP_LABELS.get(draws[0].step, draws[0].step)) if draws else []
+            sides = [d.side for d in draws] if any(d.side == "old" for d in draws) else []
+            return self.draw(wanted, label or _STEP_LABELS.get(draws[0].step, draws[0].step), sides)
 
         return sample
 

@@ -1,7 +1,6 @@
 """The rows at the foot of a terminal that show what is under way."""
 
 import time
-from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
@@ -13,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from upper.report.text import one_line
-from upper.report.words import duration, listed
+from upper.report.words import counts_line, duration, listed
 
 MAX_ROWS = 8
 _BAR_FITS = 70
@@ -27,7 +26,8 @@ class Row:
     total: int | None = None
     done: int = 0
     skill: str | None = None
-    statuses: Counter[str] = field(default_factory=Counter)
+    sides: tuple[str, ...] = ()
+    statuses: dict[int, str] = field(default_factory=dict)
     running: dict[int, str] = field(default_factory=dict)
     started: float = field(default_factory=time.monotonic)
 
@@ -42,6 +42,16 @@ class Row:
         if self.skill is None:
             return f"{self.done / 1e6:,.0f}/{self.total / 1e6:,.0f} MB"
         return f"{self.done}/{self.total}"
+
+    @property
+    def counts(self) -> str:
+        """Old and new apart: their sum says nothing."""
+        if not self.sides:
+            return counts_line(self.statuses.values())
+        by_side: dict[str, list[str]] = {}
+        for index, status in self.statuses.items():
+            by_side.setdefault(self.sides[index], []).append(status)
+        return "; ".join(f"{side} {counts_line(by_side[side])}" for side in ("old", "new") if side in by_side)
 
     def advance(self, done: int) -> bool:
         """True on passing another tenth, which is as often as a log needs to hear of it."""
@@ -88,7 +98,8 @@ class Board:
 
 
 def _state(row: Row) -> Text:
-    failed = row.statuses["FAIL"] + row.statuses["ERROR"]
+    of_the_new = (status for index, status in list(row.statuses.items()) if not row.sides or row.sides[index] == "new")
+    failed = sum(status in ("FAIL", "ERROR") for status in of_the_new)
     parts = [
         Text(row.amount),
         Text(f"{failed} failed" if failed else "", "red"),

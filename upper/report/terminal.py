@@ -33,7 +33,7 @@ class Display:
         self.console = console
         self._board = Board(console)
         self._lock = threading.RLock()
-        self._warned: set[str] = set()
+        self._told: set[Notice] = set()
         self._proposed: set[tuple[str, int]] = set()
         self._iterations = 1
 
@@ -84,11 +84,11 @@ class Display:
         blocks.say(self.console, Text.assemble(prefix, first), *rest)
 
     def _notice(self, notice: Notice) -> None:
-        if not notice.warning:
-            self._say(None, Text(clean(notice.text)))
-        elif notice.text not in self._warned:
-            self._warned.add(notice.text)
-            self._say(None, Text.assemble(("Warning: ", "yellow"), clean(notice.text)))
+        if notice in self._told:
+            return
+        if notice.warning or notice.once:
+            self._told.add(notice)
+        self._say(None, Text.assemble(("Warning: " if notice.warning else "", "yellow"), clean(notice.text)))
 
     def _activity(self, event: Activity) -> None:
         if event.finished:
@@ -103,7 +103,7 @@ class Display:
             self._say(None, Text(f"{row.label}: {row.amount}"))
 
     def _batch_started(self, event: events.BatchStarted) -> None:
-        row = Row(one_line(event.label), event.total, skill=one_line(event.skill))
+        row = Row(one_line(event.label), event.total, skill=one_line(event.skill), sides=event.sides)
         self._board.open(event.batch, row)
         if event.total and not self._board.animated:
             self._say(row.skill, Text(f"{row.label}: {plural(event.total, 'trial')}"))
@@ -111,22 +111,22 @@ class Display:
     def _trial_finished(self, row: Row, event: events.TrialFinished) -> None:
         trial = event.trial
         row.running.pop(event.index, None)
-        row.statuses[trial.status] += 1
+        row.statuses[event.index] = trial.status
         another_tenth = row.advance(row.done + 1)
         if self._board.animated:
             return
         if (row.total or 0) <= MAX_LOGGED_TRIALS:
             baseline = ", without the skill" if trial.configuration == "without_skill" else ""
-            facts = f" {one_line(trial.case_id)} ({words.duration(trial.duration_ms / 1000)}{baseline})"
+            version = f", {row.sides[event.index]} skill" if row.sides else baseline
+            facts = f" {one_line(trial.case_id)} ({words.duration(trial.duration_ms / 1000)}{version})"
             error = f": {one_line(trial.error, 160)}" if trial.error else ""
             self._say(row.skill, Text.assemble("  ", blocks.coloured(trial.status), facts, error))
         elif another_tenth:
-            self._say(row.skill, Text(f"  {row.amount} done, {row.statuses['PASS']} passed"))
+            self._say(row.skill, Text(f"  {row.amount} done: {row.counts}"))
 
     def _batch_finished(self, row: Row) -> None:
         if row.done and self._board.animated:
-            counts = words.counts_line(row.statuses.elements())
-            self._say(row.skill, Text(f"{row.label}: {counts} ({row.elapsed})", "dim"))
+            self._say(row.skill, Text(f"{row.label}: {row.counts} ({row.elapsed})", "dim"))
 
     def _proposal(self, skill: str, patch: events.PatchProposed | Attempt) -> None:
         self._say(skill, *blocks.proposal_lines(patch.number, patch.cause, patch.summary, patch.evidence, patch.diff))

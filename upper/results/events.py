@@ -16,6 +16,8 @@ class BatchStarted(Event):
     skill: str
     label: str
     total: int
+    sides: tuple[str, ...] = ()
+    """Where two versions are compared, `old` or `new` for each trial."""
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,11 @@ class Event:
 
 @dataclass(frozen=True)
 class Notice(Event):
-    """One line for the user. A display shows the same warning only once."""
+    """One line for the user. A display never repeats a warning, or a line marked `once`."""
 
     text: str
     warning: bool = False
+    once: bool = False
 
 
 @dataclass(frozen=True)

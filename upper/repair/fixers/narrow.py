@@ -87,7 +87,7 @@ class NarrowFixer:
         if (rule := next(usable, None)) is None:
             return NoPatch("unknown", "the model wrote no new rule with the check's words")
         addition = f"\n- {rule}\n" if text.rsplit("\n", 1)[-1].startswith("- ") else f"\n\n{rule}\n"
-        evidence = f"{trial.case_id}: {check.text}; the reply was {clip(trial.response.strip(), 160)!r}"
+        evidence = f"{trial.case_id} failed the check: {check.text}\nThe reply was: {clip(trial.response.strip(), 160)}"
         files = with_skill_text(brief.files, text + addition)
         return Proposal(files, "instructions", f"Add a rule: {rule}", evidence)
 
