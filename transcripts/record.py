@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from transcripts.scenario import RECORDING, Scenario, scenarios
 from upper.models.local_paths import LocalPaths
-from upper.models.recording import render_recording
+from upper.models.recording_page import render_recording
 from upper.report.text import clean
 
 

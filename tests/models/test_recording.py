@@ -8,7 +8,8 @@ from pydantic import BaseModel
 
 from tests.support.model_server import API_KEY, call, status
 from upper.models.protocol import Message, ModelError, Request
-from upper.models.recording import recording, render_recording, replaying
+from upper.models.recording import recording, replaying
+from upper.models.recording_page import render_recording
 from upper.models.select import open_model
 from upper.models.structured import ask
 from upper.models.tool_loop import Tool, run_tools

@@ -1,7 +1,6 @@
 """Make SKILL.md shorter, keeping only the cuts that harm no case."""
 
 import difflib
-import math
 from collections.abc import Callable
 
 from upper.author.coverage import uncovered
@@ -14,9 +13,9 @@ from upper.repair.version import Version
 from upper.repair.work import Work
 from upper.skill.model import SKILL_FILE
 from upper.system.events import activity
+from upper.system.text import estimated_tokens
 
 _ROUNDS = 3
-_CHARACTERS_PER_TOKEN = 4
 
 
 def shrink(work: Work, model: Model, count_attempt: Callable[[], None]) -> None:
@@ -38,12 +37,6 @@ def shrink_notes(work: Work, model: Model) -> list[str]:
     if removed := _removed_passages(old, new):
         notes += [f"Removed, and no case covers it: {rule}" for rule in uncovered(model, new.subject, removed)]
     return notes
-
-
-def estimated_tokens(text: str) -> int:
-    """Four ASCII characters, or one of any other script, to a token."""
-    ascii_count = len(text.encode("ascii", errors="ignore"))
-    return math.ceil(ascii_count / _CHARACTERS_PER_TOKEN) + len(text) - ascii_count
 
 
 def _removed_passages(old: Version, new: Version) -> list[str]:

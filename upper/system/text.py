@@ -1,6 +1,7 @@
 """Text as people save it: read it clean, and write it back the way it was."""
 
 import codecs
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from upper.system.errors import UpperError
 MAX_TEXT_BYTES = 32 * 2**20
 CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 SWITCH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_CJK = re.compile(r"[\u3000-\u9fff\uac00-\ud7af]")
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),
@@ -78,6 +80,12 @@ def clip(text: str, limit: int) -> str:
         return text
     head = limit * 2 // 3
     return f"{text[:head]} [... {len(text) - limit} characters left out ...] {text[len(text) - limit + head :]}"
+
+
+def estimated_tokens(text: str) -> int:
+    """One Chinese, Japanese or Korean character, or four of any other kind, to a token."""
+    wide = 0 if text.isascii() else len(_CJK.findall(text))
+    return wide + math.ceil((len(text) - wide) / 4)
 
 
 def plural(count: int, noun: str) -> str:

@@ -7,6 +7,7 @@ from upper.skill.lint.rules import Finding, finding
 from upper.skill.lint.target import Target, line_with
 from upper.skill.model import SKILL_FILE
 from upper.system.errors import Problem
+from upper.system.text import estimated_tokens
 
 MAX_BODY_LINES = 500
 MAX_BODY_TOKENS = 5000
@@ -26,7 +27,6 @@ _SAYS_WHEN = re.compile(
     r"|当|當|时|時|用于|用於|适用|適用|触发|觸發|场景|如果|とき|場合|際|때|경우",
     re.IGNORECASE,
 )
-_CJK = re.compile(r"[\u3000-\u9fff\uac00-\ud7af]")
 
 
 def check_instructions(target: Target) -> Iterator[Finding]:
@@ -44,7 +44,7 @@ def check_instructions(target: Target) -> Iterator[Finding]:
     if skill.description and "description_cut_short" not in rules and not _says_when(target):
         message = "the description does not say when to use the skill, and agents choose by it alone"
         yield finding("description_no_trigger", SKILL_FILE, _key_line(text, "description"), message)
-    lines, tokens = skill.body.strip().count("\n") + 1, _rough_tokens(skill.body)
+    lines, tokens = skill.body.strip().count("\n") + 1, estimated_tokens(skill.body)
     if lines > MAX_BODY_LINES or tokens > MAX_BODY_TOKENS:
         advised = f"{MAX_BODY_LINES} lines and {MAX_BODY_TOKENS:,} tokens"
         message = f"the body has {lines:,} lines and about {round(tokens, -2):,} tokens; at most {advised} are advised"
@@ -65,8 +65,3 @@ def _says_when(target: Target) -> bool:
 
 def _key_line(text: str, key: str) -> int:
     return line_with(text, f"\n{key}:") + 1
-
-
-def _rough_tokens(text: str) -> int:
-    wide = 0 if text.isascii() else len(_CJK.findall(text))
-    return wide + (len(text) - wide) // 4
