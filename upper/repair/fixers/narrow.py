@@ -9,6 +9,7 @@ from upper.models.protocol import Model
 from upper.models.structured import ask
 from upper.repair.causes import tool_output
 from upper.repair.fixers.protocol import Brief, NoPatch, Proposal
+from upper.repair.fixers.requirement import Requirement
 from upper.repair.links import skill_text, with_skill_text
 from upper.system.prompts import render
 from upper.system.text import clip
@@ -18,7 +19,6 @@ _ASKS_FOR_A_RULE = 3
 _DESCRIPTION = re.compile(r"^description:.*(?:\n(?:[ \t]+.*)?(?=\n))*", re.MULTILINE)
 _SECTION = re.compile(r"^## +(.+)\n((?:(?!## |```).*\n|```.*\n(?:(?!```).*\n)*```.*\n)*)", re.MULTILINE)
 _SHORTEST_SECTION = 400
-_QUOTED = re.compile(r'(?<!\S)"((?:[^"\\`]|\\["\\])+)"')
 
 
 class Rule(BaseModel):
@@ -80,12 +80,11 @@ class NarrowFixer:
         trial = brief.trials[0]
         check = trial.failed_checks[len(brief.refused) % len(trial.failed_checks)]
         text = (skill_text(brief.files) or "").rstrip("\n")
-        requirement, words = _in_backticks(check.text), [_unquoted(found) for found in _QUOTED.finditer(check.text)]
-        asked = (self._ask("rule", Rule, brief, retry, requirement=requirement) for retry in range(_ASKS_FOR_A_RULE))
-        # Any new line can move a small model's replies, so the gate alone would let a garbled rule in.
-        usable = (rule for rule in map(_as_prose, asked) if rule not in text and all(word in rule for word in words))
+        requirement, known = Requirement(check.text), "\n".join([text, *(it.attempt.diff for it in brief.refused)])
+        asked = (self._ask("rule", Rule, brief, n, requirement=requirement.question) for n in range(_ASKS_FOR_A_RULE))
+        usable = (rule for rule in map(requirement.rule_from, asked) if rule and rule not in known)
         if (rule := next(usable, None)) is None:
-            return NoPatch("unknown", "the model wrote no new rule with the check's words")
+            return NoPatch("unknown", "the model wrote no new rule that says what the check does")
         addition = f"\n- {rule}\n" if text.rsplit("\n", 1)[-1].startswith("- ") else f"\n\n{rule}\n"
         evidence = f"{trial.case_id} failed the check: {check.text}\nThe reply was: {clip(trial.response.strip(), 160)}"
         files = with_skill_text(brief.files, text + addition)
@@ -110,19 +109,3 @@ class NarrowFixer:
             files = brief.files.with_text(path, "\n".join(lines))
             return Proposal(files, "script", f"Mend line {at + 1} of {path}", error)
         return None
-
-
-def _in_backticks(check: str) -> str:
-    """A small model drops the punctuation of quoted words, but copies code exactly."""
-    return _QUOTED.sub(lambda found: f"`{_unquoted(found)}`", check)
-
-
-def _unquoted(found: re.Match[str]) -> str:
-    """Without quotes of its own, at which a small model ends its JSON string. `_as_prose` puts them back."""
-    return re.sub(r"\\(.)", r"\1", found[1]).strip('"')
-
-
-def _as_prose(rule: str) -> str:
-    """Under test it is the other way round: it keeps the case of quoted words, and not of code."""
-    rule = re.sub(r"`([^`]+)`", lambda code: code[0] if '"' in code[1] else f'"{code[1]}"', rule)
-    return f"{rule}." if rule.endswith(('"', "`")) and not rule.endswith('."') else rule
