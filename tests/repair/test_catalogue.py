@@ -28,6 +28,14 @@ def statuses(outcome):
     return {skill["skill"]: skill["status"] for skill in outcome["skills"]}
 
 
+def test_a_workspace_that_cannot_be_written_costs_no_other_skill_its_result(upper, team):
+    for name in ("free", "stuck"):
+        greeter(team.work / name, broken=False, cases=ONE_CASE)
+    write_files(team.work, {"stuck-workspace/last.json/in-the-way": ""})
+    done = upper("fix", team.work, "--json")
+    assert statuses(done.json) == {"free": "passed", "stuck": "passed"} and "will not show this outcome" in done.err
+
+
 def test_a_broken_skill_stops_no_other_and_all_are_in_one_summary(upper, team, tmp_path, monkeypatch):
     greeter(team.work / "mended")
     for name in ("sound", "garbled", "unlucky"):

@@ -45,7 +45,7 @@ def test_a_repair_that_rests_on_one_case_leaves_a_held_out_sibling(upper, skill,
     changed = git(skill, "show", "--relative", "--name-only", "--format=", "upper/greet-1").split()
     assert changed == ["evals/cases/greets-sibling.yaml", "evals/eval.yaml"]
     assert "Say hello" not in model_server.requests[-1].text
-    assert upper("fix", skill, *FIXER, "--json").json["spent"]["runs"] == 0 and len(model_server.requests) == 2
+    assert upper("fix", skill, *FIXER, "--json").json["spent"]["runs"] == 2 and len(model_server.requests) == 2
 
 
 def test_an_unsound_sibling_is_dropped(upper, skill, model_server):
@@ -112,6 +112,24 @@ def test_shrink_keeps_only_harmless_cuts_and_names_uncovered_rules(upper, tmp_pa
     assert "regression" in fixer_requests(model_server)[1].text
     assert "about 35 tokens before, 25 after" in outcome["notes"][0]
     assert outcome["notes"][1].endswith("Never mention the weather on Sundays.")
+
+
+def test_a_rule_that_resembles_a_kept_one_still_counts_as_removed(upper, tmp_path, model_server):
+    rules = "Never delete rows from the staging database.\n", "Never delete rows from the billing database.\n"
+    skill = write_skill(tmp_path / "greet", body="Say hello.\n" + "".join(rules))
+    script_fixer(model_server, edits(rules[1], ""), gives_up("unknown"), otherwise=lambda seen: {"passages": []})
+    assert fix(upper, skill, "--shrink")["notes"][1].endswith("the billing database.")
+
+
+def test_a_repair_that_stops_working_overnight_is_taken_up_again(upper, tmp_path, model_server):
+    heard = write_files(tmp_path, {"heard": "Say"}) / "heard"
+    agent = f"reply = body if open({str(heard)!r}).read() in body else ''"
+    skill = write_skill(tmp_path / "greet", body="Say hi.", agent=agent)
+    script_fixer(model_server, edits("Say hi", "Say hello"), edits("Say", "Always say"))
+    assert fix(upper, skill)["status"] == "passed"
+    heard.write_text("Always")
+    outcome = fix(upper, skill)
+    assert (outcome["status"], [a["reason"] for a in outcome["attempts"]]) == ("passed", ["gain", "gain"])
 
 
 def test_the_narrow_fixer_shrinks_by_moving_a_section(upper, tmp_path, model_server, monkeypatch):

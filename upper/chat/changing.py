@@ -12,7 +12,7 @@ from upper.chat.results import told
 from upper.engines.tools import EditArguments, WriteArguments, edit_tool, write_tool
 from upper.models.tool_loop import ToolFailure
 from upper.repair import operations, patches
-from upper.repair.blockers import command
+from upper.repair.commands import command
 from upper.repair.fix import fix_skills
 from upper.repair.opening import find_repair
 from upper.repair.state import Repair
@@ -145,7 +145,7 @@ def _within_budget(desk: Desk, decide: Callable[[], patches.TryOutcome]) -> patc
 
 def _verdict(desk: Desk, outcome: patches.TryOutcome) -> str:
     whole = outcome.after and outcome.after.passed == outcome.after.total
-    if outcome.verdict != "accepted":
+    if outcome.verdict != "accepted" or outcome.blockers:
         desk.progress.status = "blocked"
     else:
         desk.progress.status = "failed" if outcome.failing else "passed" if whole else "answered"

@@ -92,13 +92,13 @@ def _show(operation: "Callable[[], TryOutcome]", as_json: bool) -> int:
             console.print(plain(line), soft_wrap=True)
     if as_json:
         print_json(outcome.model_dump(mode="json"))
-    return OK if outcome.verdict == "accepted" else FAILED
+    return OK if outcome.verdict == "accepted" and not outcome.blockers else FAILED
 
 
 def _closing_lines(outcome: "TryOutcome") -> list[str]:
     if outcome.reason == "out_of_budget":
         return [outcome.detail]
-    lines = [outcome.next_step] if outcome.next_step else []
+    lines = [blocker.detail for blocker in outcome.blockers] + ([outcome.next_step] if outcome.next_step else [])
     if outcome.verdict == "accepted" and outcome.after:
         others = outcome.after.total - outcome.after.passed - len(outcome.failing)
         unrun = f" Not run there yet: {others}." if others else ""

@@ -1,11 +1,9 @@
 """Plain statements of what stands in the way, each with the user's next step."""
 
-import os
-import shlex
 from collections.abc import Sequence
-from pathlib import Path
 
 from upper.repair.causes import Group
+from upper.repair.commands import command
 from upper.repair.evidence import Standing
 from upper.repair.state import Repair
 from upper.results.repair import Attempt, Blocker
@@ -19,15 +17,6 @@ _BY_FAULT = {
     "setup": "Mend the suite's setup_steps or fixture",
     "judge": "Mend the judge, or name another with --judge-model",
 }
-
-
-def command(repair: Repair, verb: str, *flags: str) -> str:
-    """A command for this repair that works from the current folder."""
-    here = Path.cwd()
-    named = repair.location.suite_file or repair.home
-    skill = os.path.relpath(named) if named.is_relative_to(here) else str(named)
-    state = ["--state-dir", str(repair.options.state_dir)] if repair.options.state_dir else []
-    return shlex.join(["upper", verb, *([] if skill == "." else [skill]), *flags, *state])
 
 
 def tried(attempts: Sequence[Attempt]) -> list[str]:

@@ -8,7 +8,7 @@ from upper.repair.commit_message import commit_message
 from upper.repair.evidence import Standing
 from upper.repair.gate import GateResult, run_gate
 from upper.repair.guards import Change, GuardSettings, Review, review, secret_refusal
-from upper.repair.journal import Decided, Patch
+from upper.repair.journal import TRIED_WITH, Decided, Patch
 from upper.repair.links import skill_text
 from upper.repair.merge import merge
 from upper.repair.version import Plan, Version, case_ids
@@ -31,18 +31,14 @@ def submit(work: Work, files: Snapshot, **about: Any) -> Attempt:
         base=repair.snapshots.put(repair.tip_files),
         files=files.digest,
         suite=str(suite.relative_to(repair.home) if suite.is_relative_to(repair.home) else suite) if suite else None,
-        engines=list(options.engines),
-        model=options.model,
-        provider=options.provider,
-        judge_model=options.judge_model,
-        fixer=options.fixer,
+        **{name: getattr(options, name) for name in TRIED_WITH},
         max_growth=work.settings.max_growth,
         **about,
     )
     if refusal := secret_refusal(repair.tip_files, files):
         return refuse(work, patch.summary, refusal.reason, refusal.detail)
     try:
-        repair.user.working(files)
+        repair.user.require_storable(repair.tip_files, files)
     except OutOfScope as error:
         return refuse(work, patch.summary, "out_of_scope", f"{error.message}.")
     repair.snapshots.put(files)

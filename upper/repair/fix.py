@@ -58,7 +58,10 @@ def fix_skills(
         folder = state_dir(location.root, options.state_dir)
         if folder.is_dir() and (own := [skill for skill in skills if skill.path == str(location.root)]):
             last = FixOutcome(status=_worst(own), spent=outcome.spent, skills=own)
-            remember_last(folder, "fix", last.model_dump(mode="json"))
+            try:
+                remember_last(folder, "fix", last.model_dump(mode="json"))
+            except (UpperError, OSError) as error:
+                warn(f"`upper status` will not show this outcome: {error}")
     return outcome
 
 

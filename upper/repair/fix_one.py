@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from upper.evaluate.budget import OutOfBudget
 from upper.models.protocol import Model, ModelError
 from upper.repair import generated_cases
-from upper.repair.blockers import command, tried
+from upper.repair.blockers import tried
+from upper.repair.commands import fix_again
 from upper.repair.dependents import check_dependents
-from upper.repair.journal import Closed
+from upper.repair.journal import Closed, Paid
 from upper.repair.limits import announce, warn_if_too_tight
 from upper.repair.loop import Loop
 from upper.repair.outcome import all_pass, read_summary, save_summary, write_iteration, write_outcome
@@ -58,13 +59,13 @@ class SkillFix:
         except (KeyboardInterrupt, Stopped):
             return "interrupted"
         except OutOfBudget as error:
-            again = f"Run `{command(self.repair, 'fix')}` again, or with a larger {error.flag}; no trial is repeated."
+            again = f"Run `{fix_again(self.work)}` again, or with a larger {error.flag}; no trial is repeated."
             self._block_the_rest("unknown", f"Stopped, since {error}.", again)
             return "out_of_budget"
         except ModelError as error:
             if error.fault in ("auth", "bad_request"):
                 raise
-            again = f"Run `{command(self.repair, 'fix')}` again when it answers, or name another with --fixer."
+            again = f"Run `{fix_again(self.work)}` again when it answers, or name another with --fixer."
             self._block_the_rest("unknown", f"The fixer failed: {error}", again)
             return "blocked"
         if all_pass(self.work) and not self.blockers:
@@ -75,6 +76,9 @@ class SkillFix:
 
     def _repair(self) -> None:
         work, repair = self.work, self.repair
+        if (last := read_summary(repair)) and _was_final(last):
+            # The model or the application may have changed since.
+            work.evidence.run_again(repair.tip.plan, len(repair.journal.all(Paid)))
         if work.evidence.find_failures(repair.tip.plan):
             write_iteration(work)
         standings = work.evidence.standings(repair.tip.plan)
@@ -139,3 +143,9 @@ class SkillFix:
         if outside or only_a_check:
             # After a kill, the next command must not forget this one's trials too.
             save_summary(self.repair, last.model_copy(update={"status": "interrupted", "blockers": []}))
+
+
+def _was_final(last: SkillOutcome) -> bool:
+    """Not a run that was cut short, or that only its pull request held up."""
+    handed_over = last.status == "blocked" and last.pushed and any(blocker.cases for blocker in last.blockers)
+    return last.status == "passed" or handed_over

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from upper.repair.repository import Repository
 from upper.skill.credentials import credentials_in, find_credentials
-from upper.skill.diff import inside_path
+from upper.skill.diff import OutOfScope, inside_path
 from upper.skill.model import SKILL_FILE
 from upper.skill.snapshot import LITTER, File, Snapshot
 from upper.system.errors import UpperError
@@ -73,6 +73,17 @@ class UserFolder:
         return base.changed(
             {path: self._like(base, path, file) for path, file in changes.items() if path not in skipped}
         )
+
+    def require_storable(self, old: Snapshot, new: Snapshot) -> None:
+        """Raises OutOfScope for a change that upper cannot commit as Git would, such as one to an encrypted file."""
+        self.working(new)
+        written = [path for path, file in old.changes_to(new).items() if file]
+        converted = self.ignore_rules.with_attribute("filter", written)
+        converted += self.ignore_rules.with_attribute("working-tree-encoding", (p for p in written if p not in old))
+        if converted:
+            raise OutOfScope(
+                f"Git converts {converted[0]} as it stores it (see .gitattributes), so edit that file yourself"
+            )
 
     def never_committed(self, paths: Sequence[str]) -> set[str]:
         """Warns of them, since a patch that loses a file without a word is hard to understand."""

@@ -34,6 +34,10 @@ class Synced(BaseModel):
 class Branched(BaseModel):
     event: Literal["branched"] = "branched"
     name: str
+    mark: str | None = None
+    """Tells this branch from a later one of the same name."""
+    prefix: str | None = None
+    """Where the skill lies on it."""
 
 
 class Drafted(BaseModel):
@@ -76,6 +80,28 @@ class Patch(BaseModel):
     provider: str | None = None
     judge_model: str | None = None
     fixer: str | None = None
+    engine_kwargs: dict[str, str] = {}
+    runtime: str | None = None
+    runtime_kwargs: dict[str, str] = {}
+    runner: str = "upper"
+    sandbox: bool = False
+    allow_services: bool = False
+
+
+# The fields that a Patch shares with TrialOptions, and their flags.
+TRIED_WITH = {
+    "engines": "--engine",
+    "model": "--model",
+    "provider": "--provider",
+    "judge_model": "--judge-model",
+    "fixer": "--fixer",
+    "engine_kwargs": "--engine-kwarg",
+    "runtime": "--runtime",
+    "runtime_kwargs": "--runtime-kwarg",
+    "runner": "--runner",
+    "sandbox": "--sandbox",
+    "allow_services": "--allow-services",
+}
 
 
 class Decided(BaseModel):

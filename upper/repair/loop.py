@@ -130,8 +130,11 @@ class Loop:
         return self._accept_finding(answer, group, ids)
 
     def _worth_a_patch(self, group: Group) -> bool:
-        """The gate cannot prove a gain on a case that mostly passes already."""
+        """The gate cannot prove a gain on a case that mostly passes already, unless it has stopped passing."""
         self.evidence.measure(self._standings(group.case_ids), "Counting a flaky case", _RUNS_TO_CALL_FLAKY)
+        late = [s for s in self._standings(group.case_ids) if all(trial.passed for trial in s.measured[:-2])]
+        wanted = [(s.request, f"after-failure-{index}") for s in late if s.flaky for index in range(2)]
+        self.evidence.draw(wanted, "Counting a flaky case")
         return any(
             s.tally.passed * 2 <= s.tally.total or not any(trial.passed for trial in s.measured[-3:])
             for s in self._standings(group.case_ids)

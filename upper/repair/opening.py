@@ -18,12 +18,16 @@ from upper.system.errors import UpperError
 from upper.system.events import Notice, emit
 
 
+def repairs_of(location: SkillLocation, options: TrialOptions) -> Iterator[Repair]:
+    """Newest first, ended ones too."""
+    state = state_dir(location.root, options.state_dir).resolve()
+    return (Repair(location, options, state / f"fix-{number}") for number in range(_last_number(state), 0, -1))
+
+
 def find_repair(location: SkillLocation, options: TrialOptions) -> Repair | None:
     """The open repair, to look at. Changing one needs `locked_repair`."""
-    state = state_dir(location.root, options.state_dir).resolve()
-    for number in range(_last_number(state), 0, -1):
-        repair = Repair(location, options, state / f"fix-{number}")
-        # A `fix` that only checked a repair's branch, while the user had it checked out, does not end that repair.
+    for repair in repairs_of(location, options):
+        # A `fix` that only checked some other branch, with the repair merged into it, does not end that repair.
         if not any(record.how == "nothing_to_repair" for record in repair.journal.all(Closed)):
             return repair if repair.is_open() else None
     return None

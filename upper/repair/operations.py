@@ -81,6 +81,8 @@ def apply_repair(location: SkillLocation, options: TrialOptions) -> Applied:
     _require_repair(location, options)
     with repair_lock(location, options):
         repair = _require_repair(location, options)
+        if repair.is_checked_out:
+            raise UpperError(f"{repair.branch} is checked out; first switch back to the branch that should get it")
         merged = repair.with_user_edits()
         if merged.conflicts:
             return Applied(applied=False, conflicts=merged.conflicts, branch=repair.branch)

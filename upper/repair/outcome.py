@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from upper.evaluate.engine_choice import model_name
-from upper.repair.blockers import command
+from upper.repair.commands import command, fix_again
 from upper.repair.evidence import Standing
 from upper.repair.journal import Paid
 from upper.repair.state import Repair
@@ -57,7 +57,7 @@ def write_outcome(
         cases=cases,
         attempts=repair.journal.attempts,
         notes=[*notes, *_notes(repair, cases, after)],
-        next_commands=_next_commands(repair, status),
+        next_commands=_next_commands(work, status),
         spent=repair.journal.spent,
         fixer=repair.options.fixer,
         engines=list(dict.fromkeys(request.label for request in repair.tip.plan.values())),
@@ -165,8 +165,9 @@ def _notes(repair: Repair, cases: Sequence[CaseOutcome], after: Sequence[Standin
     return notes
 
 
-def _next_commands(repair: Repair, status: RepairStatus) -> list[str]:
-    commands = [command(repair, "fix")] if status in ("interrupted", "out_of_budget") else []
+def _next_commands(work: Work, status: RepairStatus) -> list[str]:
+    repair = work.repair
+    commands = [fix_again(work)] if status in ("interrupted", "out_of_budget") else []
     if repair.journal.waiting:
         commands.append(command(repair, "approve"))
     if repair.has_commits:

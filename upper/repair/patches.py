@@ -12,26 +12,25 @@ from pydantic import BaseModel
 from upper.evaluate.budget import Budget, Limits, OutOfBudget
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.pool import TrialPool
-from upper.repair.blockers import command, waiting_step
+from upper.repair.blockers import waiting_step
+from upper.repair.commands import chosen_options, command
+from upper.repair.copies import edits_in
 from upper.repair.decide import decide, refuse, submit
-from upper.repair.folder import read_without
-from upper.repair.journal import Drafted, Patch
+from upper.repair.dependents import check_dependents
+from upper.repair.journal import TRIED_WITH, Drafted, Patch
 from upper.repair.limits import announce, shared_budget, skill_budget
-from upper.repair.links import with_links_restored, with_outside_copied
-from upper.repair.merge import merge
+from upper.repair.links import with_outside_copied
 from upper.repair.opening import find_repair, locked_repair
 from upper.repair.outcome import all_pass, read_summary, write_iteration, write_outcome
 from upper.repair.state import Repair
 from upper.repair.work import FixSettings, Work
-from upper.results.repair import Attempt, GateReason, GuardReason, Spent, Tally, Verdict
+from upper.results.repair import Attempt, Blocker, GateReason, GuardReason, Spent, Tally, Verdict
 from upper.results.state import remember_last
-from upper.skill.diff import OutOfScope, apply_diff, unified_diff
+from upper.skill.diff import OutOfScope, apply_diff
 from upper.skill.find import SkillLocation
 from upper.skill.model import SKILL_FILE
-from upper.skill.snapshot import Snapshot
 from upper.suite.model import DEFAULT_PARALLELISM
 from upper.system.errors import UpperError
-from upper.system.events import warn
 from upper.system.secrets import redact
 from upper.system.text import read_text
 
@@ -49,6 +48,8 @@ class TryOutcome(BaseModel):
     after: Tally | None = None
     """The cases that pass on the branch now."""
     failing: list[str] = []
+    blockers: list[Blocker] = []
+    """Harm to the skills that depend on this one."""
     spent: Spent = Spent()
     report: str | None = None
     next_step: str = ""
@@ -87,7 +88,7 @@ def try_patch(
     def attempt(work: Work) -> Attempt:
         repair, summary = work.repair, redact(why or f"Patch {work.repair.name}")
         try:
-            files, edited = _from_copy(repair, copy) if copy else (apply_diff(repair.tip_files, text), None)
+            files, edited = edits_in(copy, repair) if copy else (apply_diff(repair.tip_files, text), None)
         except OutOfScope as error:
             return refuse(work, summary, "out_of_scope", error.message)
         purpose = "shrink" if settings.shrink else "repair"
@@ -128,19 +129,15 @@ def approve(
 
 
 def _as_tried(options: TrialOptions, patch: Patch) -> TrialOptions:
-    return replace(
-        options,
-        engines=options.engines or tuple(patch.engines),
-        model=options.model or patch.model,
-        provider=options.provider or patch.provider,
-        judge_model=options.judge_model or patch.judge_model,
-        fixer=options.fixer or patch.fixer,
-    )
+    given = chosen_options(options)
+    return replace(options, **{name: getattr(patch, name) for name in TRIED_WITH if name not in given})
 
 
 @contextmanager
 def _working(location: SkillLocation, options: TrialOptions, shared: Budget, settings: FixSettings) -> Iterator[Work]:
     with locked_repair(location, options) as repair:
+        if repair.branch:
+            repair.repository.require_not_checked_out(repair.branch)
         suite = repair.tip.suite
         parallelism = options.parallelism or (suite.parallelism if suite else DEFAULT_PARALLELISM)
         budget = skill_budget(shared, len(repair.tip.cases) * max(1, len(options.engines)))
@@ -163,6 +160,7 @@ def _conclude(work: Work, attempt: Callable[[Work], Attempt]) -> TryOutcome:
     except OutOfBudget as error:
         detail = f"Stopped, since {error}. The same command goes on from here."
         outcome = TryOutcome(verdict="inconclusive", reason="out_of_budget", detail=detail)
+    harmed, notes = _dependents_after(work, outcome)
     outcome.branch, outcome.spent, outcome.runs = repair.branch, work.budget.spent, work.budget.spent.runs
     outcome.detail = redact(outcome.detail)
     if repair.tip.runnable:
@@ -170,13 +168,26 @@ def _conclude(work: Work, attempt: Callable[[Work], Attempt]) -> TryOutcome:
             write_iteration(work)
         # What blocked the last `fix` still holds, and tells the next one which cases to run afresh.
         last = None if outcome.commit else read_summary(repair)
-        blockers = [blocker for blocker in last.blockers if not blocker.diff] if last else []
-        summary = write_outcome(work, "passed" if all_pass(work) and not blockers else "blocked", blockers)
+        blockers = [blocker for blocker in last.blockers if not blocker.diff] if last else harmed
+        summary = write_outcome(work, "passed" if all_pass(work) and not blockers else "blocked", blockers, notes)
         outcome.after, outcome.report = summary.after if summary.after.total else None, summary.report
         outcome.failing = [case.id for case in summary.cases if case.state in ("failed", "flaky", "error")]
-    outcome.next_step = _next_step(repair, outcome)
+    outcome.blockers = [blocker.model_copy(update={"detail": redact(blocker.detail)}) for blocker in harmed]
+    outcome.next_step = harmed[0].next_step if harmed else _next_step(repair, outcome)
     remember_last(repair.state, "try", outcome.model_dump(mode="json"))
     return outcome
+
+
+def _dependents_after(work: Work, outcome: TryOutcome) -> tuple[list[Blocker], list[str]]:
+    if not (outcome.commit and work.repair.start.runnable and work.repair.tip.runnable):
+        return [], []
+    try:
+        with work.budget.timed():
+            return check_dependents(work)
+    except OutOfBudget as error:
+        detail = f"The skills that depend on this one were not tested, since {error}."
+        step = f"`{command(work.repair, 'fix')}` tests them."
+        return [Blocker(cause="unknown", cases=[], detail=detail, next_step=step)], []
 
 
 def _next_step(repair: Repair, outcome: TryOutcome) -> str:
@@ -189,32 +200,3 @@ def _next_step(repair: Repair, outcome: TryOutcome) -> str:
     whole = outcome.after and outcome.after.passed == outcome.after.total
     verb = "diagnose" if outcome.failing else "apply" if whole else "run"
     return f"Next: `{command(repair, verb)}`."
-
-
-def _from_copy(repair: Repair, copy: Path) -> tuple[Snapshot, Snapshot]:
-    """The tip with the copy's edits, and the copy itself as Git would store it."""
-    if copy == repair.home:
-        warn("--from names the skill itself, whose edits count as your own and are not tested. Edit an `upper draft`.")
-    on_disk = with_links_restored(read_without(copy, repair.state), repair.user.on_disk, repair.home)
-    if drafts := [record for record in repair.journal.all(Drafted) if record.path == str(copy)]:
-        base = repair.snapshots.get(drafts[-1].base)
-    else:
-        # Nothing says what it was copied from, so take the known version that it differs from least.
-        patches = repair.journal.patches
-        tips = (
-            repair.snapshots.get(patches[a.number].files)
-            for a in repair.journal.attempts
-            if a.commit and a.number in patches
-        )
-        known = {files.digest: files for files in (repair.tip_files, repair.user.stored, repair.start.files, *tips)}
-        base = min(known.values(), key=lambda files: _distance(repair.user.working(files), on_disk))
-    edited = repair.user.storable(on_disk, base)
-    merged = merge(base, repair.tip_files, edited)
-    if merged.conflicts:
-        problem = "this edit conflicts with the repair's branch; make it again in a fresh `upper draft`"
-        raise UpperError(problem, copy / merged.conflicts[0])
-    return merged.files, edited
-
-
-def _distance(one: Snapshot, other: Snapshot) -> int:
-    return sum(line.startswith(("+", "-")) for line in unified_diff(one, other).splitlines())

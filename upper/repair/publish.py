@@ -2,7 +2,7 @@
 
 import re
 
-from upper.repair.blockers import command
+from upper.repair.commands import command
 from upper.repair.commit_message import attempt_from, fields_of
 from upper.repair.journal import Decided, Synced
 from upper.repair.merge import merge

@@ -5,6 +5,7 @@ Commits are built from the skill's own subtree, so their cost does not grow with
 
 import os
 import tempfile
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
@@ -27,6 +28,7 @@ _OWN_INDEX = (
     "-c",
     "core.sparseCheckout=false",
 )
+_MARK = "upper: created as "
 _LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
 
 
@@ -85,6 +87,21 @@ class Repository:
         refs = self.git("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes").splitlines()
         return [ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in refs]
 
+    def mark_of(self, branch: str) -> str | None:
+        """Set when upper created it. It stands in the branch's reflog, so it is deleted with the branch."""
+        log = self.git.maybe(
+            "log", "--walk-reflogs", "--no-show-signature", "--format=%gs", f"refs/heads/{branch}", "--"
+        )
+        marks = (line.removeprefix(_MARK) for line in (log or "").splitlines() if line.startswith(_MARK))
+        return next(marks, None)
+
+    def is_on(self, branch: str) -> bool:
+        """Whether the user has this branch checked out here, or its tip with no branch."""
+        if self.private:
+            return False
+        name = self.git.maybe("symbolic-ref", "--quiet", "HEAD")
+        return name == f"refs/heads/{branch}" if name else self.head() == self.resolve(f"refs/heads/{branch}")
+
     def require_not_checked_out(self, branch: str) -> None:
         worktrees = "" if self.private else self.git("worktree", "list", "--porcelain")
         if f"branch refs/heads/{branch}" in worktrees.split("\n"):
@@ -96,7 +113,8 @@ class Repository:
             self.require_not_checked_out(branch)
             # The repair's lock is held, so this one can only be left from a killed process.
             (self.common_dir / "refs/heads" / f"{branch}.lock").unlink(missing_ok=True)
-        self.git(*_NO_HOOKS, "update-ref", f"refs/heads/{branch}", commit, expected or "", env=self._identity)
+        marked = () if expected else ("--create-reflog", "-m", _MARK + uuid.uuid4().hex)
+        self.git(*_NO_HOOKS, "update-ref", *marked, f"refs/heads/{branch}", commit, expected or "", env=self._identity)
 
     def delete_branch(self, branch: str) -> None:
         self.require_not_checked_out(branch)
@@ -109,6 +127,15 @@ class Repository:
         listed = zero_ended(f"./{path}" for path in by_full_path)
         _, out, _ = self.git.attempt("check-ignore", "-z", "--stdin", stdin=listed)
         return {by_full_path[path.removeprefix("./")] for path in _split(out)}
+
+    def with_attribute(self, name: str, paths: Iterable[str]) -> list[str]:
+        """Those of `paths` to which .gitattributes gives a value for it."""
+        if not (listed := zero_ended(map(self._full, paths))):
+            return []
+        fields = self.git.data("check-attr", "-z", "--stdin", name, stdin=listed).split(b"\0")
+        rows = zip(fields[::3], fields[2::3], strict=False)
+        valued = (path for path, value in rows if value not in (b"unspecified", b"unset", b"set", b""))
+        return [os.fsdecode(path).removeprefix(self._full("")) for path in valued]
 
     def unmerged(self) -> list[str]:
         """The skill's files that a merge or rebase has left in conflict."""

@@ -46,4 +46,7 @@ def _removed_passages(old: Version, new: Version) -> list[str]:
     gone = [
         line for line in lines if any(map(str.isalpha, line)) and not line.startswith(("#", "```")) and line not in kept
     ]
-    return [line for line in gone if not difflib.get_close_matches(line, kept, n=1, cutoff=0.85)]
+    # Only a new line can be a rewording: an old one that looks alike is another rule.
+    before = {line.strip() for file in old.subject.installed.values() for line in (file.text or "").splitlines()}
+    written = [line for line in kept if line not in before]
+    return [line for line in gone if not difflib.get_close_matches(line, written, n=1, cutoff=0.85)]

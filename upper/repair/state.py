@@ -14,6 +14,7 @@ from upper.results.store import SnapshotStore, TrialStore
 from upper.skill.find import SkillLocation
 from upper.skill.snapshot import Snapshot
 from upper.system.errors import UpperError
+from upper.system.events import warn
 from upper.system.git import GitError
 
 _PRIVATE_REPOSITORY = "repository.git"
@@ -113,12 +114,34 @@ class Repair:
             return False
         if not self.branch:
             return True
-        if not self.tip_commit:
+        if not self.tip_commit or not self._owns_branch(self.tip_commit) or self._has_moved():
             return False
         head = self.repository.head()
-        if not (self.has_commits and head):
+        if not (self.has_commits and head) or self.is_checked_out:
             return True
         return not (self.repository.contains(head, self.tip_commit) or self._squashed_into(head))
+
+    @property
+    def is_checked_out(self) -> bool:
+        """The user is looking at the repair, which is no merge."""
+        return self.has_commits and self.repository.is_on(str(self.branch))
+
+    def _owns_branch(self, tip: str) -> bool:
+        """Once the user has deleted it, another skill or clone may take its name."""
+        record = self.journal.all(Branched)[-1]
+        if mark := self.repository.mark_of(record.name):
+            return mark == record.mark
+        ours = [self._since_start[-1].commit, *[a.commit for a in self.journal.attempts if a.commit][-1:]]
+        return all(self.repository.contains(tip, commit) for commit in ours)
+
+    def _has_moved(self) -> bool:
+        """At its new path the branch holds no skill, which a merge would take for the deletion of every file."""
+        prefix = self.journal.all(Branched)[-1].prefix
+        if self.tip_files and prefix in (None, self.repository.prefix):
+            return False
+        if self.has_commits:
+            warn(f"The skill has moved, which ends its repair. `git merge {self.branch}` takes in the patches so far.")
+        return True
 
     def _squashed_into(self, head: str) -> bool:
         """Whether a commit since upper last looked took in the branch's changes, whatever came after it."""
@@ -154,19 +177,28 @@ class Repair:
         if last and last.folder == user.stored.digest and (not start or self._still_starts_at(last)):
             return
         files = self.require_merged_edits()
+        seen = user.stored if start else self._without_previewed_patches(files)
+        if not start and files == self.tip_files and seen == self.last_seen_folder:
+            return
         commit = user.head if start else self.tip_commit
         if commit is None or files != self.repository.read(commit):
             what = "uncommitted edits" if user.uncommitted and not self.repository.private else "edits"
             subject = f"Take in your {what} to {self.name}" if commit else f"Start from {self.name} as it is"
             commit = self.repository.commit(commit, files, f"{subject}\n")
         self._move_to(commit)
-        digest = self.snapshots.put(user.stored)
+        digest = self.snapshots.put(seen)
         self.journal.append(
             Synced(commit=commit, folder=digest, base=user.head, uncommitted=user.uncommitted, start=start)
         )
 
+    def _without_previewed_patches(self, merged: Snapshot) -> Snapshot:
+        """The user's folder less what they took from the branch. Putting that away again must not undo the repair."""
+        own = merge(self.tip_files, self.last_seen_folder, merged)
+        fits = not own.conflicts and merge(own.files, self.user.stored, merged) == Merged(merged, [])
+        return own.files if fits else self.user.stored
+
     def _still_starts_at(self, last: Synced) -> bool:
-        return last.base == self.user.head and self.repository.resolve(last.commit) is not None
+        return last.base == self.user.head and self.repository.read(last.commit) == self.user.stored
 
     def commit(self, files: Snapshot, message: str) -> str:
         self.create_branch()
@@ -205,5 +237,5 @@ class Repair:
     def use_branch(self, name: str, commit: str) -> None:
         if self.repository.resolve(f"refs/heads/{name}") != commit or commit == self.tip_commit:
             self.repository.move_branch(name, commit, None)
-        self.journal.append(Branched(name=name))
+        self.journal.append(Branched(name=name, mark=self.repository.mark_of(name), prefix=self.repository.prefix))
         self.tip_commit = commit
