@@ -11,7 +11,7 @@ _MIN_LENGTH = 8
 _SHORTEST_OF_LETTERS = 16
 _SECRET_NAME = re.compile(
     r"(?:^|_)(?:(?:API|ACCESS|SECRET|PRIVATE)?KEY|TOKEN|SECRETS?|PASS(?:WORD|WD|PHRASE)?|PAT|CREDENTIALS?|COOKIE"
-    r"|AUTH(?:ORIZATION)?|DSN|WEBHOOK)(?:_|$)|PASSWORD$",
+    r"|AUTH(?:ORIZATION)?|DSN|WEBHOOK)(?:_|$)|PASSWORD$|.(?<!OLD)PWD$",
     re.IGNORECASE,
 )
 _NAMES_A_SETTING = re.compile(r"_(?:FILE|PATH|DIR|TYPE|MODE|METHOD|NAME|ENABLED)$|^GIT_CONFIG_KEY_", re.IGNORECASE)
@@ -34,7 +34,9 @@ def known_secrets() -> list[str]:
     """Longest first, so that one which contains another is masked whole."""
     found = set(_remembered)
     for name, value in os.environ.items():
-        found.update([value.strip()] if is_secret_name(name) else _URL_PASSWORD.findall(value))
+        # Some tools keep the working directory in a variable such as TOOL_PWD.
+        if not (name.endswith("PWD") and value.startswith("/") and os.path.isdir(value)):
+            found.update([value.strip()] if is_secret_name(name) else _URL_PASSWORD.findall(value))
     return sorted((value for value in found if len(value) >= _MIN_LENGTH), key=len, reverse=True)
 
 
