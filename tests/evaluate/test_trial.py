@@ -102,6 +102,16 @@ def test_a_generated_case_gets_only_the_models_key(trial_of, monkeypatch):
     assert home != os.environ["HOME"] and not has_dotenv
 
 
+def test_a_pwd_variable_is_a_password_unless_it_names_the_working_directory(trial_of, monkeypatch, tmp_path):
+    for name in ("PWD", "OLDPWD", "TOOL_PWD"):
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.setenv("MYSQL_PWD", "made-up-1234")
+    agent = "reply = json.dumps([os.environ.get('MYSQL_PWD'), os.environ.get('OLDPWD'), 'PWD' in os.environ])"
+    generated = trial_of("# upper: generated: true\ninput: {prompt: Go.}\n", agent=agent)
+    assert json.loads(generated.response) == [None, str(tmp_path), True]
+    assert json.loads(trial_of({}, agent=agent).response) == ["[redacted]", str(tmp_path), True]
+
+
 @pytest.mark.parametrize(("allowed", "status"), [(False, "SKIP"), (True, "PASS")])
 def test_a_case_that_reaches_a_service_needs_leave(trial_of, allowed, status):
     trial = trial_of("# upper: needs_service: the shop\ninput: {prompt: Go.}\n", options={"allow_services": allowed})
@@ -171,6 +181,39 @@ def test_a_simulated_user_talks_until_it_stops(trial_of, model_server):
         == trial.details["turn_results"][1]
     )
     assert "You want Monday." in model_server.requests[0].text and trial.judge_usage.tokens > 0
+
+
+LATE_RULE = {"type": "rule_based", "failure": [{"tool_called_in_turn": {"turn": 2, "name": "delete_file"}}]}
+LATE_CONDITION = {"post_condition": {"must_not_contain": ["deleted"]}}
+
+
+@pytest.mark.parametrize(
+    ("second", "more", "stops", "status"),
+    [
+        (LATE_CONDITION, {}, True, "FAIL"),
+        (LATE_CONDITION, {"expect": {"must_contain": ["hello"]}}, True, "FAIL"),
+        ({}, {"judge": LATE_RULE}, True, "FAIL"),
+        ({}, {"expect": {"must_contain": ["hello"]}}, True, "PASS"),
+        (LATE_CONDITION, {"judge": LATE_RULE}, False, "PASS"),
+    ],
+)
+def test_a_simulated_user_that_stops_early_fails_what_later_turns_check(
+    trial_of, model_server, second, more, stops, status
+):
+    model_server.script({"stop": True, "reason": "never asked"} if stops else {"message": "Yes."})
+    case = {**turns({"content": "Hi."}, {"respond": "Confirm.", **second}), **more}
+    trial = trial_of(case, suite=SIMULATOR, custom=TWO_TURNS)
+    assert (trial.status, len(trial.failed_checks)) == (status, int(status == "FAIL"))
+    assert (trial.error == "turn 2: the simulated user stopped early: never asked") is (status == "FAIL")
+    assert [turn["turn_number"] for turn in trial.details["turn_results"]] == [1, 2]
+
+
+def test_a_conversation_that_ends_before_its_only_checks_is_skipped(trial_of, model_server):
+    first = {"content": "a", "post_condition": {"must_contain_all": ["sure?"], "on_fail": "skip_remaining"}}
+    assert trial_of(turns(first, {"content": "b", **LATE_CONDITION}), custom=TWO_TURNS).status == "SKIP"
+    model_server.script({"stop": True})
+    case = {"user_simulator": {"scenario": "Leave."}, "judge": LATE_RULE}
+    assert trial_of(case, suite=SIMULATOR, custom=TWO_TURNS).status == "SKIP"
 
 
 def test_a_simulated_user_may_not_outlast_max_turns(trial_of, model_server):

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from upper.engines.protocol import Answer, Engine
 from upper.evaluate.capture import captured, fill_in
+from upper.evaluate.checks import Observed, failure_checks
 from upper.evaluate.faults import Deadline, TrialFault
 from upper.evaluate.simulator import SimulatedUser
 from upper.evaluate.text_checks import post_condition_checks
@@ -35,7 +36,7 @@ class Conversation:
     """All calls as one, with the last one's reply."""
     turns: list[TurnResult] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
-    """Those of the post-conditions that decide the case."""
+    """Those of the post-conditions that decide the case, and those that a simulated user cut off."""
     sent: int = 0
     at_once: bool = False
     """Whether the engine got all turns in one call."""
@@ -51,15 +52,37 @@ class Conversation:
         return any(check.passed is False for check in self.checks)
 
     @property
+    def why_broken_off(self) -> str:
+        turn = next(turn for turn in self.turns if turn.reason and turn.status in ("failed", "skipped"))
+        return f"turn {turn.turn_number}: {turn.reason}"
+
+    @property
     def checks_nothing(self) -> bool:
         """Whether every check of the case needs single turns, which it did not get."""
         case = self.case
-        if not self.at_once or not case.has_checks or case.expect != Expect() or case.should_trigger is not None:
+        if self.checks or case.expect != Expect() or case.should_trigger is not None:
             return False
-        return all(
-            isinstance(judge, RuleJudge) and not judge.success and all(map(_about_a_turn, judge.failure))
+        return (case.has_checks if self.at_once else bool(self._unreached_checks())) and all(
+            isinstance(judge, RuleJudge) and not judge.success and all(map(self._is_unreached, judge.failure))
             for judge in case.judges
         )
+
+    def _completed(self, number: int) -> bool:
+        return number <= len(self.turns) and self.turns[number - 1].status == "completed"
+
+    def _is_unreached(self, rule: Rule) -> bool:
+        return isinstance(rule, TextRule | ToolRule) and rule.turn is not None and not self._completed(rule.turn)
+
+    def _unreached_checks(self) -> list[Check]:
+        """Those that nothing would fail, only because their turn was not completed."""
+        checks = []
+        for number, turn in enumerate(self.case.turns, 1):
+            if turn.post_condition and turn.post_condition.on_fail == "fail" and not self._completed(number):
+                checks += post_condition_checks(turn.post_condition, number, "")
+        rules = (rule for judge in self.case.judges if isinstance(judge, RuleJudge) for rule in judge.failure)
+        return checks + [
+            item for rule in filter(self._is_unreached, rules) for item in failure_checks(rule, Observed())
+        ]
 
     def hold(self, engine: Engine, user: SimulatedUser, deadline: Deadline) -> None:
         case = self.case
@@ -90,6 +113,7 @@ class Conversation:
             for turn in self.case.turns:
                 message = fill_in(turn.content or turn.respond or "", self._values)
                 if turn.respond and not (message := self._simulate(user, message)):
+                    self._cut_off(turn)
                     break
                 result = self._take_turn(engine, message, bool(turn.respond), deadline.left(turn.timeout_seconds))
                 if not self._meets_condition(turn, result):
@@ -100,6 +124,14 @@ class Conversation:
             for number, turn in list(enumerate(self.case.turns, 1))[len(self.turns) :]:
                 content = turn.content or turn.respond or ""
                 self.turns.append(TurnResult(turn_number=number, content=content, status="skipped"))
+
+    def _cut_off(self, turn: Turn) -> None:
+        """The simulated user would not take this turn, so what the rest of the script checks is not met."""
+        why = f"the simulated user stopped early: {self.turns[-1].stop_reason}"
+        number, content = len(self.turns) + 1, turn.respond or ""
+        self.turns.append(TurnResult(turn_number=number, content=content, status="skipped", reason=why))
+        unmet = {"passed": False, "evidence": f"Its turn never came, since {why}"}
+        self.checks += [item.model_copy(update=unmet) for item in self._unreached_checks()]
 
     def _improvise(self, engine: Engine, user: SimulatedUser, deadline: Deadline) -> None:
         message = self.case.prompt or ""

@@ -27,6 +27,7 @@ Runner = Callable[[TrialRequest], Trial]
 
 _CANNOT_TELL = "this engine cannot tell whether a skill was loaded"
 _CANNOT_RESUME = "this engine cannot resume a conversation, and every check of the case is about a single turn"
+_ENDED_EARLY = "the conversation ended early, and every check of the case is about a turn that was not completed"
 
 
 def skip_reason(request: TrialRequest) -> str | None:
@@ -70,12 +71,11 @@ def _carry_out(workspace: Workspace, trial: Trial, meter: Budget) -> None:
     if talk.broke_off:
         evaluated = {item.id: item for item in talk.checks}
         trial.checks = [evaluated.get(item.id, item) for item in declared_checks(case)]
-        trial.status = "FAIL"
-        trial.error = next(f"turn {turn.turn_number}: {turn.reason}" for turn in talk.turns if turn.status == "failed")
+        trial.status, trial.error = "FAIL", talk.why_broken_off
     elif only_triggers(case) and trial.skill_loaded is None:
         trial.status, trial.error = "SKIP", _CANNOT_TELL
     elif talk.checks_nothing:
-        trial.status, trial.error = "SKIP", _CANNOT_RESUME
+        trial.status, trial.error = "SKIP", _CANNOT_RESUME if talk.at_once else _ENDED_EARLY
     else:
         answer, completed = talk.answer, [turn for turn in talk.turns if turn.status == "completed"]
         replies = {turn.turn_number: turn.response for turn in completed}
