@@ -11,6 +11,9 @@ from upper.system.errors import UpperError
 from upper.system.events import listening
 from upper.system.sandbox import bubblewrap
 
+REFUSED = {"role": "error", "content": "401"}
+SAID = {"role": "assistant", "content": "Hi"}
+
 
 def shell(script, *args, local=None, model=None, **custom):
     transport = LocalTransport(**{"command": "sh", "args": ["-c", script, "sh", *args], **(local or {})})
@@ -101,6 +104,11 @@ def test_a_program_of_the_workspace_is_looked_for_only_in_the_trial(tmp_path):
         (gives({"final_message": "Hi"}), "crash", "exit_code: field required"),
         (gives({"exit_code": 3, "stderr": "no disk"}), "crash", "code 3: no disk"),
         (shell("""echo '{"exit_code": 0}'; echo oops >&2; exit 4"""), "crash", "code 4: oops"),
+        (gives({"exit_code": 0, "transcript": [REFUSED]}), "crash", "reported an error: 401"),
+        (gives({"exit_code": 0, "transcript": [SAID, REFUSED]}), "crash", "reported an error: 401"),
+        (gives({"exit_code": 0, "final_message": "401", "transcript": [REFUSED]}), "crash", "401"),
+        (gives({"exit_code": 0, "final_message": "Hi", "error": "no quota"}), "crash", "no quota"),
+        (gives({"exit_code": 0, "error": {"code": 429}}), "crash", "429"),
         (shell("sleep 30"), "timeout", "timed out"),
     ],
 )
@@ -108,6 +116,19 @@ def test_failures_are_faults(config, fault, message, tmp_path):
     answer = answer_of(config, tmp_path, timeout=0.05 if fault == "timeout" else 20)
     assert answer.fault == fault
     assert message in answer.error
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"transcript": [REFUSED, SAID]},
+        {"transcript": [REFUSED], "final_message": "Hi"},
+        *({"final_message": "Hi", "error": nothing} for nothing in (None, "", False, {})),
+    ],
+)
+def test_an_error_that_is_empty_or_followed_by_a_reply_is_no_fault(result, tmp_path):
+    answer = answer_of(gives({"exit_code": 0, **result}), tmp_path)
+    assert (answer.fault, answer.final_message) == (None, "Hi")
 
 
 def test_a_transcript_gives_the_reply_the_tools_and_the_load(tmp_path):

@@ -78,6 +78,8 @@ class Custom:
             )
         elif unreadable:
             answer.fault, answer.error = "crash", unreadable
+        elif reported := result.reported_error:
+            answer.fault, answer.error = "crash", f"the engine reported an error: {clip(reported, 1000)}"
         return answer
 
     def _read(self, response: Response) -> tuple[SessionResult, str]:

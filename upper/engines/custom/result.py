@@ -39,6 +39,20 @@ class SessionResult(Lenient):
     stderr: str = ""
     transcript: list[Entry] = Field(default_factory=list)
     artifacts: Artifacts = Artifacts()
+    error: Any = None
+
+    @property
+    def reported_error(self) -> str:
+        """An error in the transcript counts unless a reply follows it, which shows that the agent recovered."""
+        if self.error:
+            return self.error if isinstance(self.error, str) else json.dumps(self.error, ensure_ascii=False)
+        for entry in reversed(self.transcript):
+            text = (entry.content or "").strip()
+            if entry.role == "assistant" and text:
+                break
+            if entry.role == "error" and self.final_message.strip() in ("", text):
+                return text or "it gave no detail"
+        return ""
 
     @field_validator("transcript", mode="before")
     @classmethod
