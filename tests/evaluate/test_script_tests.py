@@ -70,6 +70,18 @@ def test_python_tests_give_one_check_each(tmp_path, monkeypatch, has_pytest):
     assert "2 != 3" in by_name["test_two"].evidence
 
 
+@pytest.mark.parametrize(("total", "status"), [(2, "PASS"), (3, "FAIL")])
+def test_a_file_of_plain_asserts_is_one_check_and_a_helper_is_none(tmp_path, total, status):
+    files = {
+        "tests/test_total.py": f"from scripts.total import total\nassert total([1, 2]) == {total}\n",
+        "tests/test_helpers.py": '"""Shared."""\nfrom . import data\ndef same(a, b): assert a == b\n',
+    }
+    trial = trial_for(tmp_path, PYTHON | files)
+    (check,) = trial.checks
+    assert (trial.status, check.text) == (status, "tests/test_total.py passes")
+    assert ("AssertionError" in check.evidence) is (status == "FAIL")
+
+
 @pytest.mark.skipif(not shutil.which("node"), reason="needs node")
 def test_node_tests_give_one_check_each(tmp_path):
     trial = trial_for(tmp_path, {"scripts/a.test.js": NODE})

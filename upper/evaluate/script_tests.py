@@ -1,6 +1,8 @@
 """Run the tests that a skill ships for its own scripts."""
 
+import ast
 import json
+import os
 import re
 import shutil
 from collections.abc import Callable, Sequence
@@ -32,6 +34,15 @@ _OTHERS = re.compile(r"conftest\.py|pytest\.ini|.*\.bats|.*\.(?:test|spec)\.[cm]
 _FOLDERS = {"tests", "test", "__tests__"}
 _NOT_THE_SKILLS = {"evals", "node_modules", "assets", "templates", "examples", "references", "fixtures"}
 _NO_TESTS_COLLECTED = 5
+_DECLARATIONS = (
+    ast.Import,
+    ast.ImportFrom,
+    ast.FunctionDef,
+    ast.AsyncFunctionDef,
+    ast.ClassDef,
+    ast.Assign,
+    ast.AnnAssign,
+)
 
 
 def is_script_test(path: str) -> bool:
@@ -79,6 +90,18 @@ def _npm_test(files: Snapshot) -> bool:
     return isinstance(command, str) and "no test specified" not in command
 
 
+def _is_plain_test(path: str, text: str) -> bool:
+    """One that checks as it runs. A helper only declares, and a script that is called test_connection.py is no test."""
+    if _FOLDERS.isdisjoint(path.split("/")[:-1]):
+        return False
+    try:
+        module = ast.parse(text)
+    except (SyntaxError, RecursionError):
+        return True
+    statements = module.body if ast.get_docstring(module) is None else module.body[1:]
+    return not all(isinstance(statement, _DECLARATIONS) for statement in statements)
+
+
 @dataclass
 class _Tests:
     subject: Subject
@@ -104,9 +127,15 @@ class _Tests:
         return [path for path in tests if matches(PurePosixPath(path).name) and "/fixtures/" not in path]
 
     def _python(self, paths: Sequence[str]) -> list[Check]:
-        # A script that happens to be called test_connection.py is no test.
         texts = {path: self.subject.installed.text(path) or "" for path in paths}
-        texts = {path: text for path, text in texts.items() if re.search(r"def test|TestCase", text)}
+        collected = {path: text for path, text in texts.items() if re.search(r"def test|TestCase", text)}
+        checks = self._collected(collected)
+        for path, text in texts.items():
+            if path not in collected and _is_plain_test(path, text):
+                checks += _with_overall(path, self._start(["python3", f"./{path}"], imports_root=True), [])
+        return checks
+
+    def _collected(self, texts: dict[str, str]) -> list[Check]:
         if not texts:
             return []
         has_pytest = (
@@ -132,9 +161,12 @@ class _Tests:
         done = self._start(argv)
         return _with_overall(name, done, read(name, done))
 
-    def _start(self, argv: Sequence[str], extra: Sequence[str] = ()) -> Finished:
+    def _start(self, argv: Sequence[str], extra: Sequence[str] = (), *, imports_root: bool = False) -> Finished:
         skills = [self.subject.installed, *self.subject.needed.values()]
         env = with_requirements(without_secrets(inherited_variables()), skills, extra) | {"PWD": str(self.root)}
+        if imports_root:
+            # As under `python3 -m pytest`, so that `from scripts import x` works.
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self.root), env.get("PYTHONPATH")]))
         program = python_on(env) if argv[0] == "python3" else shutil.which(argv[0], path=env.get("PATH"))
         if not program:
             raise TrialFault("missing", f"the skill's tests need `{argv[0]}` on PATH")
