@@ -96,6 +96,23 @@ def test_the_users_own_workspace_gets_its_files_back(upper, tmp_path):
     assert {path.name for path in folder.iterdir()} == {"README.md", "made", "inputs"}
 
 
+@pytest.mark.parametrize("skills", ["the skill's", "mine"], ids=["other", "same"])
+def test_the_agent_edits_the_users_file_and_not_the_skills_of_that_name(upper, tmp_path, skills):
+    skill = write_skill(tmp_path / "greet", files={"README.md": skills}, agent="open('README.md', 'a').write(' too')")
+    folder = write_files(tmp_path / "project", {"README.md": "mine"})
+    outcome = upper("run", skill, "--workspace", folder, "--json")
+    assert (outcome.code, (folder / "README.md").read_text()) == (0, "mine too")
+    assert ("is not installed" in " ".join(outcome.err.split())) is (skills != "mine")
+
+
+def test_the_skill_itself_stands_in_for_the_users_copy_and_an_edit_of_it_is_kept(upper, tmp_path):
+    skill = write_skill(tmp_path / "greet", agent="open('SKILL.md', 'a').write('More.')")
+    folder = write_files(tmp_path / "project", {"SKILL.md": "An old copy."})
+    assert upper("run", skill, "--workspace", folder).code == 0
+    assert (folder / "SKILL.md").read_text() == "An old copy."
+    assert (folder / "SKILL.md.edited-1").read_text().endswith("Say hello.\nMore.")
+
+
 def test_a_spent_budget_keeps_the_finished_trials(upper, tmp_path):
     skill = write_skill(tmp_path / "greet", cases={name: says("hello") for name in "abc"})
     outcome = upper("run", skill, "--max-runs", "2", "--parallelism", "1", "--json")

@@ -1,9 +1,11 @@
 """Put skills where an engine finds them, and take them away again."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import count
 from pathlib import Path, PurePosixPath
 
 from upper.engines.protocol import InstalledSkill
@@ -11,8 +13,10 @@ from upper.evaluate.faults import TrialFault
 from upper.skill.model import SKILL_FILE
 from upper.skill.read import parse_skill
 from upper.skill.snapshot import File, Snapshot
+from upper.suite.loading import is_skill_part
 from upper.suite.model import SkillSource
 from upper.suite.patterns import glob_matches
+from upper.system.events import warn
 from upper.system.files import inside
 
 
@@ -20,38 +24,64 @@ from upper.system.files import inside
 class Installation:
     skill: InstalledSkill
     targeted: bool = False
+    users_workspace: Path | None = None
     _written: dict[Path, File] = field(default_factory=dict)
-    _replaced: dict[Path, bytes] = field(default_factory=dict)
+    _replaced: dict[Path, tuple[bytes, int]] = field(default_factory=dict)
+    """The content and mode of what was there."""
     _new_folders: list[Path] = field(default_factory=list)
 
     def write(self, files: Snapshot) -> None:
         folder = self.skill.folder
-        self._written = {folder / name: file for name, file in files.items()}
-        if folder.is_dir():
-            self._replaced = {path.resolve(): path.read_bytes() for path in self._written if path.is_file()}
+        there = {name for name in files if (folder / name).is_file()} if folder.is_dir() else set()
+        staying = {name for name in sorted(there) if self._stays(name, files[name])}
+        files = files.select(lambda name: name not in staying) if staying else files
+        for name in there - staying:
+            path = (folder / name).resolve()
+            self._replaced[path] = path.read_bytes(), path.stat().st_mode
+        self._written = {(folder / name).resolve() if name in there else folder / name: files[name] for name in files}
         folders = {parent for path in self._written for parent in path.parents}
         self._new_folders = sorted((path for path in folders if not path.exists()), reverse=True)
         files.write(folder)
+
+    def _stays(self, name: str, file: File) -> bool:
+        """Whether the user's file keeps its place. It gives way only to what the skill could not be tested without."""
+        path = self.skill.folder / name
+        if not self.users_workspace:
+            return False
+        if path.read_bytes() == file.data and (os.access(path, os.X_OK) or not file.executable):
+            return True
+        if self.skill.folder != self.users_workspace or is_skill_part(name):
+            return False
+        warn(f"{path} is yours, so the skill's {name} is not installed. To have both, give the skill a `target`.")
+        return True
 
     def undo(self) -> None:
         """What the agent changed stays. What the skill replaced comes back, as the folder may be the user's own."""
         for path, file in self._written.items():
             with suppress(OSError):
-                if (
-                    path.resolve() == path
-                    and path.is_file()
-                    and path not in self._replaced
-                    and path.read_bytes() == file.data
-                ):
-                    path.unlink()
-        for path, data in self._replaced.items():
+                if path.resolve() != path or not path.is_file():
+                    continue
+                if path.read_bytes() == file.data:
+                    if path not in self._replaced:
+                        path.unlink()
+                elif path in self._replaced and self.users_workspace:
+                    _keep_edit(path)
+        for path, (data, mode) in self._replaced.items():
             with suppress(OSError):
                 if path.resolve() == path:
                     path.write_bytes(data)
+                    path.chmod(mode)
         for folder in self._new_folders:
             with suppress(OSError):
                 folder.rmdir()
         self._written, self._replaced, self._new_folders = {}, {}, []
+
+
+def _keep_edit(path: Path) -> None:
+    names = (path.with_name(f"{path.name}.edited-{number}") for number in count(1))
+    kept = next(name for name in names if not os.path.lexists(name))
+    kept.write_bytes(path.read_bytes())
+    warn(f"The agent edited the skill's file that stood in for {path}. Yours is back, and the edit is in {kept.name}.")
 
 
 def skill_name_of(source: SkillSource) -> str:

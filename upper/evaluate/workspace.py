@@ -77,7 +77,7 @@ class Workspace:
             self._must("`git commit`", ["git", *_COMMITTER, *commit], deadline)
 
     def install(self, name: str, files: Snapshot, folder: Path, *, targeted: bool = False) -> Installation:
-        installation = Installation(InstalledSkill(name, folder), targeted)
+        installation = Installation(InstalledSkill(name, folder), targeted, self.request.workspace)
         self.installations.append(installation)
         installation.write(files)
         return installation
