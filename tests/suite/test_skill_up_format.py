@@ -241,3 +241,24 @@ def test_a_default_alternative_does_not_satisfy_a_cases_own(load_yaml):
 def test_an_empty_judge_script_is_warned_of(load_yaml):
     suite = load_yaml(HI + "judge: {type: script, script_path: evals/j.sh}", files={"evals/j.sh": "\n"})
     assert ["is empty" in problem.message for problem in suite.problems] == [True]
+
+
+@pytest.mark.parametrize(
+    ("entry", "warns"),
+    [
+        ("issue #42", True),
+        ("问题  #fff", True),
+        ("issue # the word", False),
+        ("issue ## the word", False),
+        ("'issue #42'", False),
+        ("'issue' #why", False),
+        ("issue#42", False),
+        ("issue\n    #- other", False),
+        ("a\n  exit_code: 0 #success", False),
+    ],
+)
+@pytest.mark.parametrize("title", ["问候", "Mended: on reading"])
+def test_a_value_that_a_comment_cuts_short_gets_a_warning(load_yaml, title, entry, warns):
+    suite = load_yaml(f"title: {title}\n{HI}expect:\n  must_contain:\n    - {entry}\n")
+    found = [(problem.severity, problem.line) for problem in suite.problems if "as a comment" in problem.message]
+    assert (len(suite.cases), found) == (1, [("warning", 5)] if warns else [])

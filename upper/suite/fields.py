@@ -19,6 +19,8 @@ from upper.system.errors import UpperError
 from upper.system.text import SWITCH_WORDS, clip
 
 Choice = TypeVar("Choice", bound=str)
+# A comment has a space after its #; an issue number, a colour or a channel has none.
+_CUT_OFF = re.compile(r"[ \t]+(#[^\s#]\S*)")
 
 
 class Fields:
@@ -94,6 +96,10 @@ class Fields:
 
     def scalar(self, key: str, node: Node) -> str | None:
         if isinstance(node.value, str):
+            if node.plain and (cut := _CUT_OFF.match(self.source.text, node.end)) and isinstance(node.data(), str):
+                advice = "put the value in quotes, or a space after the # of a comment"
+                message = f"{self.name(key)} ends before `{clip(cut[1], 40)}`, which YAML reads as a comment; {advice}"
+                self.source.report("warning", message, node.line)
             return node.value
         kind = "a list" if isinstance(node.value, list) else "a mapping"
         advice = "put it in quotes if it holds a colon or starts with a bracket"

@@ -130,7 +130,7 @@ class Loading:
             if path.lower().endswith(".json"):
                 root = parse_json(text)
             else:
-                root = _parse_leniently(text, lambda message, line: self.report("warning", message, path, line))
+                text, root = _parse_leniently(text, lambda message, line: self.report("warning", message, path, line))
             if root is None:
                 raise UpperError("the file is empty", line=1)
         except UpperError as error:
@@ -148,11 +148,14 @@ def is_skill_part(path: str) -> bool:
     return path.split("/")[0] in (SKILL_FILE, "references", "scripts")
 
 
-def _parse_leniently(text: str, warn: Callable[[str, int], None]) -> Node | None:
-    """A title or description is prose that nothing checks, so a colon in it needs no quotes."""
+def _parse_leniently(text: str, warn: Callable[[str, int], None]) -> tuple[str, Node | None]:
+    """A title or description is prose that nothing checks, so a colon in it needs no quotes.
+
+    The text comes back with those quotes, since the offsets of the nodes refer to it.
+    """
     for _ in range(_MAX_MENDED):
         try:
-            return parse_yaml(text)
+            return text, parse_yaml(text)
         except UpperError as error:
             lines = text.split("\n")
             if (found := _prose_at(lines[: error.line or 0])) is None:
@@ -160,7 +163,7 @@ def _parse_leniently(text: str, warn: Callable[[str, int], None]) -> Node | None
             index, match = found
             warn(f"put this {match[1]} in quotes: it is not valid YAML, so skill-up would refuse it", index + 1)
             text = "\n".join(quote_value(lines, index, match.end()))
-    return parse_yaml(text)
+    return text, parse_yaml(text)
 
 
 def _prose_at(lines: list[str]) -> tuple[int, re.Match[str]] | None:
