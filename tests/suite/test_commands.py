@@ -68,3 +68,14 @@ def test_import_refuses_to_drop_a_broken_case(upper, catalogue):
     root = write_files(catalogue / "bare", {"evals.json": '[{"prompt": "Hi", "files": ["gone"]}]'})
     assert upper("import", root / "evals.json").code == 2
     assert not (root / "evals").exists()
+
+
+def test_import_hides_no_other_suite(upper, catalogue):
+    root = write_files(catalogue / "good", {"evals/triggers.json": TRIGGERS})
+    ids, before = [case.id for case in load_suite(root).cases], Snapshot.read(root)
+    refused = upper("import", root / "evals/triggers.json", "--json")
+    assert (refused.code, Snapshot.read(root)) == (2, before)
+    assert refused.json["error"]["file"].endswith("evals/evals.json")
+    assert upper("import", root / "evals/triggers.json", "--output", root / "other").code == 0
+    assert upper("import", root / "evals/evals.json").code == 0
+    assert [case.id for case in load_suite(root).cases] == ids

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from upper.skill.find import suite_base
 from upper.skill.snapshot import File, Snapshot
-from upper.suite.load import load_suite
+from upper.suite.load import load_suite, suite_hidden_by
 from upper.suite.model import Case
 from upper.suite.write_case import NewFiles
 from upper.suite.write_suite import case_file_text, main_file_text
@@ -14,7 +14,7 @@ from upper.system.files import write_atomic
 
 
 def import_suite(file: Path, output: Path | None = None) -> tuple[list[Path], list[Case], list[Problem]]:
-    """The files written, with eval.yaml last, the cases and the warnings. If any file exists, none is written."""
+    """The files written, with eval.yaml last, the cases and the warnings. Nothing is overwritten or hidden."""
     if file.suffix.lower() != ".json" or not file.is_file():
         raise UpperError("name the evals.json to convert" if file.exists() else "no such file", file)
     file = file.parent.resolve() / file.name
@@ -33,6 +33,10 @@ def import_suite(file: Path, output: Path | None = None) -> tuple[list[Path], li
     for path in (folder / "eval.yaml", folder / "eval.yml", *files):
         if os.path.lexists(path):
             raise UpperError("this file exists, so nothing was written; name another folder with --output", path)
+    if (hidden := suite_hidden_by(root, folder / "eval.yaml")) and hidden != file:
+        advice = "import this file instead, or " if hidden.suffix == ".json" else ""
+        message = "the new eval.yaml would hide this suite, so nothing was written"
+        raise UpperError(f"{message}; {advice}name another folder with --output", hidden)
     _write_all(files)
     return list(files), cases, problems
 

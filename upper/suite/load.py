@@ -19,6 +19,7 @@ from upper.system.errors import Problem, UpperError
 
 _MAIN_NAMES = ("eval.yaml", "eval.yml", "evals.json")
 _FOLDERS = ("evals", ".")
+_USUAL_PATHS = [os.path.normpath(f"{folder}/{name}") for folder in _FOLDERS for name in _MAIN_NAMES]
 _TRIGGER_NAME = re.compile(r"trigger|queries", re.IGNORECASE)
 
 
@@ -35,6 +36,15 @@ class InvalidSuite(UpperError):
 def find_suite(root: Path) -> Path | None:
     path = _default_file(Loading(root, root))
     return None if path is None else root / path
+
+
+def suite_hidden_by(root: Path, new_file: Path) -> Path | None:
+    """The suite that would no longer run once this main file exists. A trigger set joins any suite."""
+    loading = Loading(root, root)
+    new, old = loading.normal(str(new_file)), _default_file(loading)
+    if new not in _USUAL_PATHS or old not in _USUAL_PATHS[_USUAL_PATHS.index(new) :]:
+        return None
+    return None if old is None or old in trigger_sets(loading, new) else root / old
 
 
 def load_suite(root: Path, file: Path | None = None, *, home: Path | None = None) -> Suite:
@@ -80,8 +90,7 @@ def _from_root(loading: Loading, root: Path, file: Path) -> str:
 
 
 def _default_file(loading: Loading) -> str | None:
-    usual = (os.path.normpath(f"{folder}/{name}") for folder in _FOLDERS for name in _MAIN_NAMES)
-    return next(filter(loading.is_file, usual), None) or next(iter(trigger_sets(loading, "")), None)
+    return next(filter(loading.is_file, _USUAL_PATHS), None) or next(iter(trigger_sets(loading, "")), None)
 
 
 def _refuse(loading: Loading) -> NoReturn:
