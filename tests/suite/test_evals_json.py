@@ -58,6 +58,40 @@ def test_shorthand_assertions_need_no_model(load_json, assertion, good, bad):
     assert holds(good) and not holds(bad)
 
 
+def judge_of(load_json, assertion):
+    (judge,) = load_json([{"prompt": "Hi", "assertions": [assertion]}]).cases[0].judges
+    return judge
+
+
+@pytest.mark.parametrize("operand", [{"text": "TODO"}, {"text": "Leaves nothing open", "value": "TODO"}])
+def test_a_typed_assertion_keeps_its_negation(load_json, operand):
+    (rule,) = judge_of(load_json, {"type": "not_contains", **operand}).success
+    assert (rule.all, rule.none) == ([], ["TODO"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "criterion"),
+    [
+        ("not_contains", "Any open task", "A check of the type `not_contains`: Any open task"),
+        ("not-equals", "42", "A check of the type `not_equals`: 42"),
+        ("qualitative", "Polite", "Polite"),
+    ],
+)
+def test_the_judge_is_told_a_type_that_changes_the_meaning(load_json, kind, text, criterion):
+    assert judge_of(load_json, {"type": kind, "text": text}).criteria == [criterion]
+
+
+def test_lists_of_expect_count_at_the_top_of_a_case(load_json):
+    suite = load_json([{"prompt": "Hi", "must_contain": ["a"], "must_not_contain": "b", "expect": {"exit_code": 0}}])
+    expect = suite.cases[0].expect
+    assert (expect.must_contain, expect.must_not_contain, expect.exit_code, suite.problems) == (["a"], ["b"], 0, [])
+
+
+def test_another_tools_key_beside_a_check_is_only_a_warning(load_json):
+    suite = load_json([{"prompt": "Hi", "expectations": ["x"], "success": "A greeting"}])
+    assert (len(suite.cases), [problem.severity for problem in suite.problems]) == (1, ["warning"])
+
+
 def test_input_files(load_json):
     files = ["files/a.csv", "evals/project", "SKILL.md", {"path": "./b.txt", "content": "b"}]
     stored = {"evals/files/a.csv": "a", "evals/project/src/c.py": "c"}
@@ -73,6 +107,8 @@ def test_input_files(load_json):
         ({"files": ["../outside.txt"]}, "leaves the workspace"),
         ({"should_trigger": "maybe"}, "true or false"),
         ({"prompt": ["a"]}, "takes text"),
+        ({"output_contains": ["a"]}, "has no other check"),
+        ({"must_contain": ["a"], "expect": {"must_contain": ["b"]}}, "not both"),
     ],
 )
 def test_one_broken_case_leaves_the_rest(load_json, entry, message):

@@ -12,6 +12,8 @@ CRITERIA_KEYS = "expectations assertions expected_behavior expected_behaviour cr
 _WORDING_KEYS = "text description criteria assertion check name"
 _QUOTED = r"""(?:'([^']+)'|"([^"]+)")"""
 _LITERAL_FORMS = {"contains": r"(?i){}", "starts with": r"^\s*{}", "ends with": r"{}\s*$"}
+# Types of which `text` is the operand, as opposed to labels such as `qualitative`.
+_OPERATOR = re.compile(r"contain|regex|match|exist|equal|_with|clude|absen|forbid|(?:^|_)not?(?:_|$)", re.IGNORECASE)
 _TRIGGER_NAMES = {"should-trigger": True, "should-not-trigger": False}
 
 
@@ -45,10 +47,17 @@ def _structured(case: Fields, key: str, node: Node, found: Assertions) -> None:
     target = next((entry.entries[name].value for name in entry.present("expect value")), "")
     wanted = target if isinstance(target, str) else str(entry.data("expect") or entry.data("value"))
     trigger = _TRIGGER_NAMES.get((entry.text("name") or "").replace("_", "-"))
+    in_text = _OPERATOR.search(method) and not entry.present("expect value")
+    operand = (entry.text("text") or "").strip() if in_text else ""
+    if len(operand.split()) == 1 and operand.isascii():
+        # More than a word may be a sentence about the check, and no reply contains that.
+        target = operand
     if trigger is not None:
         found.should_trigger = trigger != (wanted.lower() in ("no", "false"))
     elif isinstance(target, str) and target and (rule := _by_method(case, entry, method, target)):
         found.rules.append(rule)
+    elif operand:
+        found.criteria.append(f"A check of the type `{method}`: {operand}")
     else:
         if not wanted:
             entry.need_any(_WORDING_KEYS)

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from upper.skill.document import Node
 from upper.suite.case_list import CaseList
+from upper.suite.check_keys import PLACES
 from upper.suite.fields import Fields
 from upper.suite.loading import Source, is_skill_part, leaves
 from upper.suite.model import AgentJudge, Case, Judge, RuleJudge
@@ -25,9 +26,11 @@ LIST_KEYS = "evals cases queries test_cases tests"
 PROMPT_KEYS = "prompt query task question"
 REFERENCE_KEYS = "expected_output ground_truth expected_signal expected"
 _CASE_KEYS = f"{REFERENCE_KEYS} {CRITERIA_KEYS} files should_trigger expect"
+_BARE_CHECKS = "must_contain must_contain_any must_not_contain files_exist files_not_exist"
 _CASE_NOTES = (
     f"{PROMPT_KEYS} {BODY_KEYS} id case_id name eval_name title description tag tags category type trap note notes "
-    "split source expected_skill expected_script generated needs_service"
+    "split source expected_skill expected_script generated needs_service "
+    f"{_BARE_CHECKS}"
 )
 _SUITE_NOTES = "skill_name version description note notes $schema"
 _TRIGGER_TYPES = {"positive-trigger": True, "negative-trigger": False}
@@ -68,6 +71,7 @@ def read_json_cases(source: Source, nodes: list[Node], defaults: Defaults, name:
         with source.loading.watching() as errors:
             fields = _fields(source, node)
             case = _case(fields, _case_id(fields, prefix, position), defaults, name)
+            _refuse_ignored_checks(fields, node, case)
         if not errors:
             warn_if_unchecked(fields, case)
         cases.add(case, errors)
@@ -85,7 +89,27 @@ def _fields(source: Source, node: Node) -> Fields:
         else:
             fields.warn(f"`{key}` is ignored, because it is not a mapping as in a case file", key)
         del fields.entries[key]
+    _move_under_expect(fields)
     return fields
+
+
+def _move_under_expect(fields: Fields) -> None:
+    """These lists can mean only one thing, also at the top of a case."""
+    for key in fields.present(_BARE_CHECKS):
+        node, checks = fields.entries[key], fields.mapping("expect")
+        if key in checks:
+            fields.error(f"give `{key}` or `expect.{key}`, not both", key)
+        listed = Node([node], node.line) if isinstance(node.value, str) else node
+        fields.entries["expect"] = Node({**checks, key: listed}, node.line)
+
+
+def _refuse_ignored_checks(fields: Fields, node: Node, case: Case) -> None:
+    """Another tool may have its own use for such a key, but without it this case would pass any answer."""
+    if case.has_checks or case.should_trigger is not None:
+        return
+    for key, place in PLACES.items():
+        if key not in fields.entries and key != "judge" and (stray := node.get(key)):
+            fields.source.report("error", f"`{key}` belongs {place}, and the case has no other check", stray.line)
 
 
 def _slug(text: str) -> str:
