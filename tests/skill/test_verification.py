@@ -89,6 +89,16 @@ def test_the_json_decides(verify, script, status, said):
     assert said in done.out
 
 
+@pytest.mark.parametrize(
+    ("first", "code", "status", "step"),
+    [("failed", 1, "failed", 1), ("error", 1, "error", 1), ("passed", 0, "passed", 2), ("running", 0, "passed", 2)],
+)
+def test_a_later_pass_does_not_undo_a_failure(verify, first, code, status, step):
+    printed = [{"status": first, "step": 1}, {"status": "passed", "step": 2, "seen": []}]
+    done = verify("--input", "base_url=u", script="".join(f"print({json.dumps(each)!r})\n" for each in printed))
+    assert (done.code, done.json["status"], done.json["step"]) == (code, status, step)
+
+
 def test_a_script_that_hangs_is_an_error(verify):
     done = verify("--input", "base_url=u", "--timeout", "0.2", script="import time; time.sleep(60)")
     assert (done.json["status"], done.json["error"]) == ("error", "the script did not finish within 0.2 s")

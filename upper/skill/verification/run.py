@@ -76,9 +76,9 @@ def _spellings(secrets: Sequence[str]) -> list[str]:
 def _read(
     finished: Finished, outputs: Sequence[Parameter], timeout: float | None, secrets: Sequence[str]
 ) -> tuple[Status, dict[str, Any]]:
-    printed = _last_object(finished.stdout)
+    printed = _deciding(_objects(finished.stdout))
     details = {key: value for key, value in (printed or {}).items() if key != "status"}
-    status = next((name for name in _STATUSES if name == str((printed or {}).get("status")).lower()), None)
+    status = _status_of(printed)
     if finished.timed_out:
         fault = f"the script did not finish within {timeout:g} s"
     elif printed is None:
@@ -97,10 +97,23 @@ def _read(
     return "error", {**details, "error": fault, **shown}
 
 
-def _last_object(text: str) -> dict[str, Any] | None:
-    """Stray lines around it are tolerated; an object nested in a broken one is not taken for it."""
+def _status_of(printed: Mapping[str, Any] | None) -> Status | None:
+    return next((name for name in _STATUSES if name == str((printed or {}).get("status")).lower()), None)
+
+
+def _deciding(objects: Sequence[dict[str, Any] | None]) -> dict[str, Any] | None:
+    """The last one, except that a later step which passes does not undo one which did not."""
+    last = objects[-1] if objects else None
+    if _status_of(last) != "passed":
+        return last
+    return next((printed for printed in objects if _status_of(printed) in ("failed", "error")), last)
+
+
+def _objects(text: str) -> list[dict[str, Any] | None]:
+    """None stands for a broken one, and what is nested in it is left out. Stray lines are tolerated."""
     decoder = json.JSONDecoder(parse_constant=str)
-    found, end = None, 0
+    objects: list[dict[str, Any] | None] = []
+    end = 0
     text = text.lstrip("\ufeff \n")
     for start in re.finditer(r"^\{", text, re.MULTILINE):
         if start.start() >= end:
@@ -109,8 +122,9 @@ def _last_object(text: str) -> dict[str, Any] | None:
             except json.JSONDecodeError as error:
                 found, end = None, error.pos + 1
             except (ValueError, RecursionError):
-                return None
-    return found
+                return []
+            objects.append(found)
+    return objects
 
 
 def _output_problems(printed: Mapping[str, Any], outputs: Sequence[Parameter]) -> list[str]:
