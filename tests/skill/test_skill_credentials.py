@@ -4,6 +4,7 @@ from upper.skill.credentials import find_credentials
 
 # Put together here, so that no scanner takes this file for a leak.
 NOISE = "q7Zk2Lm9" * 5
+HEX = "a0B86c1d" * 8
 
 
 @pytest.mark.parametrize(
@@ -17,6 +18,9 @@ NOISE = "q7Zk2Lm9" * 5
         (f"postgres://app:{NOISE[:10]}@db/main", "password in a URL"),
         (f"curl -H 'Authorization: Bearer {NOISE}'", "authorization header"),
         (f'DB_PASSWORD = "{NOISE[:12]}"', "password or key"),
+        (f'token = "0x{HEX}"', "password or key"),
+        (f'PRIVATE_KEY = "0x{HEX}"', "password or key"),
+        (f'captcha_secret = "0x{HEX[:40]}"', "password or key"),
         (f"密码：{NOISE[:12]}", "password or key"),
     ],
 )
@@ -39,6 +43,8 @@ def test_a_credential_is_found(text, kind):
         "see the sk-learn-pipeline-for-classification notes",
         "A key starts with -----BEGIN PRIVATE KEY----- and ends alike.",
         "max_token: 12345678",
+        f'usdc_token = "0x{HEX[:40]}"',
+        f'{{"sellToken": "0x{HEX[:40]}"}} and the token is 0x{HEX[:40]}.',
     ],
 )
 def test_a_placeholder_or_a_reference_is_not(text):

@@ -1,7 +1,9 @@
 import shutil
+from pathlib import Path
 
 import pytest
 
+from tests.support.skills import write_skill
 from upper.skill.snapshot import File
 from upper.skill.syntax import syntax_problem
 
@@ -36,3 +38,12 @@ def test_nothing_is_run_and_other_files_are_left_alone(tmp_path):
         "a.py": File(b"(", link=True),
     }.items():
         assert syntax_problem(path, file) is None
+
+
+@pytest.mark.parametrize(("new", "refused"), [("echo b", False), ("fi", True)])
+def test_an_edit_of_a_crlf_script_is_refused_only_if_it_breaks_it(upper, tmp_path, new, refused):
+    script = b"if true; then\r\n echo a\r\nfi\r\n"
+    root = write_skill(tmp_path / "greet", files={"run.sh": script})
+    draft = Path(upper("draft", root, "--json").json["path"])
+    (draft / "run.sh").write_bytes(script.replace(b"echo a", new.encode()))
+    assert upper("try", root, "--from", draft, "--json").json["reason"] == ("invalid_skill" if refused else "no_gain")

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-_NAME = r"(?:api[_-]?key|access[_-]?key|secret(?:[_-]?key)?|token|passw(?:or)?d|密码|密钥|令牌)"
+# A token on a blockchain is named by its public address.
+_TOKEN = r"token(?!(?:\W| is ){1,9}0x[0-9a-f]{40}\b)"
+_NAME = rf"(?:(?:api|access|private)[_-]?key|secret(?:[_-]?key)?|{_TOKEN}|passw(?:or)?d|密码|密钥|令牌)"
 _ASSIGNED = r"""["']?[ \t]*(?::=|[:=：]| is )[ \t]*["'`]?([\w!@#$%^&*+/=~.-]{8,}[(\[]?)"""
 # Each kind, the words of which a line must hold one (in lower case), and its pattern. The words spare most lines.
 _KINDS = [

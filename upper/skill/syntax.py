@@ -43,6 +43,20 @@ def syntax_problem(path: str, file: File) -> Problem | None:
     return Problem("error", f"not valid {language}: {fault[0]}", path, fault[1]) if fault else None
 
 
+def line_end_problem(path: str, file: File) -> Problem | None:
+    """For a script that parses with plain newlines.
+
+    Apart from `syntax_problem`, which must still tell a sound edit of such a file from one that breaks it.
+    """
+    text = file.text
+    if b"\r\n" not in file.data or text is None or language_of(path, text) != "shell":
+        return None
+    if not _shell(file.data.decode("utf-8-sig", errors="replace")):
+        return None
+    first = file.data.count(b"\n", 0, file.data.index(b"\r\n")) + 1
+    return Problem("error", "bash cannot parse it with its CRLF line ends", path, first)
+
+
 def language_of(path: str, text: str) -> str | None:
     if shebang := re.match(r"#!.*?/(?:env +(?:-S +)?)?([a-z]+)[\d.]*(?:\s|$)", text):
         return _INTERPRETERS.get(shebang[1])

@@ -10,7 +10,7 @@ from upper.skill.lint.other_code import read_javascript, read_shell
 from upper.skill.lint.python_code import read_python
 from upper.skill.lint.rules import Finding, finding
 from upper.skill.lint.target import Target, is_sample, is_test
-from upper.skill.syntax import syntax_problem
+from upper.skill.syntax import line_end_problem, syntax_problem
 from upper.system.errors import UpperError
 from upper.system.git import Git
 
@@ -36,12 +36,12 @@ def read_scripts(target: Target) -> Iterator[Script]:
 
 def check_syntax(target: Target) -> Iterator[Finding]:
     for path in target.texts:
-        if (
-            _is_run(path)
-            and not _ALLOWS_COMMENTS.search(path)
-            and (problem := syntax_problem(path, target.files[path]))
-        ):
+        if not _is_run(path) or _ALLOWS_COMMENTS.search(path):
+            continue
+        if problem := syntax_problem(path, target.files[path]):
             yield finding("syntax_error", path, problem.line, problem.message)
+        elif problem := line_end_problem(path, target.files[path]):
+            yield finding("script_line_ends", path, problem.line, problem.message)
 
 
 def check_secrets(target: Target) -> Iterator[Finding]:

@@ -14,6 +14,9 @@ from upper.skill.model import SKILL_FILE
 
 _FENCE = re.compile(r"[ \t>]*(?:[-*+] +|\d+[.)] +)?(`{3,}|~{3,})(.*)")
 _NOT_PROSE = re.compile(r"```[^\n]{1,1000}?```|``[^\n]{1,1000}?``|`[^`\n]+`|<!--[\s\S]{0,5000}?-->")
+_INDENTED_LINK = re.compile(r"(?m)^[ >]{0,12}(?: {4}|\t).*\]\(")
+# Not after a dot, where it is the slash of `..\..\a.md`.
+_ESCAPE = re.compile(r"(?<!\.)\\([!-/:-@\[-`{-~])")
 _LINK = re.compile(
     r"""\](?<!\\\])\( *(?:<([^<>\n]+)>|((?:[^\s()]++|\([^\s()]*\)){1,9}))(?: +["'][^\n)]*)? *\)"""
     r"""|\n {0,3}\[[^\]^\n]+\]: +(\S+) *(?:"[^\n]*)?(?=\n|\Z)"""
@@ -39,7 +42,8 @@ class Reference:
 
     @cached_property
     def path(self) -> str:
-        return unquote(re.sub(rf"^(?:{_ROOT_VARIABLE})|[#?].*|:\d+(?:-\d+)?$", "", self.written))
+        written = _ESCAPE.sub(r"\1", self.written)
+        return unquote(re.sub(rf"^(?:{_ROOT_VARIABLE})|[#?].*|:\d+(?:-\d+)?$", "", written))
 
     @cached_property
     def places(self) -> list[str]:
@@ -128,7 +132,19 @@ def _prose(text: str) -> str:
                 fence = match[1]
             elif match and match[1].startswith(fence) and not match[2].strip():
                 fence = ""
+    # Parsing is slow, and few pages have an indented link outside a fence.
+    for number in _indented_code(text) if _INDENTED_LINK.search("\n".join(filter(str.strip, lines))) else ():
+        lines[number] = " " * len(lines[number])
     return _NOT_PROSE.sub(lambda span: " " * len(span[0]), "\n".join(lines))
+
+
+def _indented_code(text: str) -> Iterator[int]:
+    """The indexes of its lines. It takes a parser to tell it from the indented text of a list."""
+    from markdown_it import MarkdownIt
+
+    for token in MarkdownIt().disable("inline").parse(text.replace("\r", " ")):
+        if token.type == "code_block" and token.map:
+            yield from range(*token.map)
 
 
 def _nearest(target: Target, reference: Reference) -> str | None:

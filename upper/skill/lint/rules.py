@@ -20,6 +20,7 @@ RULES: dict[str, tuple[Severity, str]] = {
     "link_missing": ("error", "Add the file, or correct the link."),
     "file_missing": ("warning", "Add the file, or correct the path."),
     "syntax_error": ("error", "Correct the syntax."),
+    "script_line_ends": ("error", "Save it with LF line ends; `*.sh text eol=lf` in .gitattributes keeps them."),
     "secret": ("error", "Read it from an environment variable, and revoke this one."),
     "import_undeclared": ("warning", "List the package in requirements.txt or package.json."),
     "network_no_timeout": ("warning", "Give the call a time limit, so that it cannot hang the agent."),
