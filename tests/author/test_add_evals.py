@@ -194,3 +194,18 @@ def test_a_mock_takes_the_place_of_the_suites_real_server(add, tmp_path):
     assert [(server.mode, server.tools[0].response) for server in mocked.mcp_servers] == [("mocked", "closed")]
     assert mocked.judges[0].failure[0].name == "mcp__tracker__close"
     assert (mocked.needs_service, unmocked.needs_service) == (None, "the MCP server tracker")
+
+
+@pytest.mark.parametrize(
+    ("others", "file"),
+    [({}, "evals/cases/ahoy.yaml"), ({"evals/evals.json": '[{"prompt": "Hi", "expected": "Ho"}]'}, "evals/evals.json")],
+)
+def test_a_trigger_set_stands_for_the_skills_whole_suite(upper, model_server, tmp_path, others, file):
+    triggers = {"evals/triggers.json": '[{"query": "Greet me", "should_trigger": true}]'}
+    root = write_files(tmp_path / "greet", {"SKILL.md": HEAD + BODY, **triggers, **others})
+    before = {case.id for case in load_suite(root).cases}
+    model_server.script(RULES, {"cases": [draft()]})
+    model_server.respond = lambda seen: "Ahoy"
+    done = upper("add-evals", root / "evals/triggers.json", "--fixer", "openai/m", "--engine", "prompt", "--json")
+    assert (done.code, [case["file"] for case in done.json["cases"]]) == (0, [file])
+    assert {case.id for case in load_suite(root).cases} == {*before, "ahoy"}

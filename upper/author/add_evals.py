@@ -18,7 +18,7 @@ from upper.results.trial import Status
 from upper.skill.find import SkillLocation
 from upper.skill.read import read_skill
 from upper.skill.snapshot import Snapshot
-from upper.suite.extend import add_cases
+from upper.suite.extend import add_cases, holds_triggers
 from upper.suite.load import NoSuite
 from upper.suite.model import Case, Suite
 from upper.system.errors import UpperError
@@ -65,6 +65,7 @@ def add_evals(
     Raises OutOfBudget only before anything is written; later, a spent budget leaves cases untried.
     """
     budget = budget or Budget()
+    location = suite_to_extend(location)
     subject = _load(location)
     place_in(location.root, subject.suite.file or "evals")
     if not takes_requests(subject):
@@ -95,6 +96,12 @@ def add_evals(
         files=files,
         warnings=batch.dropped,
     )
+
+
+def suite_to_extend(location: SkillLocation) -> SkillLocation:
+    """A trigger set stands for the skill's suite: it takes no graded case, and alone shows none of those there are."""
+    subject = _load(location) if location.suite_file else None
+    return SkillLocation(location.root) if subject and holds_triggers(subject.files, subject.suite.file) else location
 
 
 def _load(location: SkillLocation) -> Subject:

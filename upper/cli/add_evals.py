@@ -39,12 +39,13 @@ def add_evals(
     With no WISH, the cases cover the rules that have none yet, and when the skill should load.
     """
     from upper.author.add_evals import add_evals as write
+    from upper.author.add_evals import suite_to_extend
     from upper.evaluate.budget import Budget, OutOfBudget
     from upper.models.recording import recording
     from upper.report.terminal import showing
     from upper.skill.find import find_skill
 
-    location = find_skill(skill)
+    location = suite_to_extend(find_skill(skill))
     text = _read_wish() if wish == "-" else wish
     spending = Budget(budget.limits())
     with showing(as_json) as console, recording(record) if record else nullcontext():

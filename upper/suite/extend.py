@@ -21,7 +21,7 @@ def add_cases(files: Snapshot, suite: Suite | None, skill_name: str, cases: Sequ
     _check_ids(suite, skill_name, cases)
     triggers = [case for case in cases if case.should_trigger is not None and not case.has_checks]
     graded = [case for case in cases if case.should_trigger is None or case.has_checks]
-    if graded and (suite is None or _holds_triggers(files, suite.file)):
+    if graded and (suite is None or holds_triggers(files, suite.file)):
         files = _start_suite(files, graded)
     elif graded and suite:
         files = (_add_to_yaml if suite.format == "skill-up" else _add_to_json)(files, suite.file, graded)
@@ -44,7 +44,7 @@ def _text_of(files: Snapshot, path: str) -> str:
     return text
 
 
-def _holds_triggers(files: Snapshot, path: str) -> bool:
+def holds_triggers(files: Snapshot, path: str) -> bool:
     root = parse_json(files.text(path) or "") if path.lower().endswith(".json") else None
     return root is not None and is_trigger_set(root)
 
@@ -99,7 +99,7 @@ def _add_to_json(files: Snapshot, path: str, cases: Sequence[Case]) -> Snapshot:
 
 def _add_triggers(files: Snapshot, suite: Suite | None, cases: Sequence[Case]) -> Snapshot:
     used = dict.fromkeys(case.file for case in suite.cases if case.should_trigger is not None) if suite else {}
-    if path := next((path for path in used if _holds_triggers(files, path)), None):
+    if path := next((path for path in used if holds_triggers(files, path)), None):
         return _add_to_json(files, path, cases)
     new = NewFiles(files, "evals")
     new.text("trigger-evals", ".json", new_trigger_set(cases, new))
