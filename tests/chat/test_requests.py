@@ -107,6 +107,14 @@ def test_without_a_terminal_the_answer_is_no_and_the_reply_names_the_command(cha
     assert upper("status", skill, "--json").json["state"] == "open"
 
 
+@pytest.mark.parametrize(("answer", "code", "ending"), [("y", 0, "passed"), ("n", 1, "declined")])
+def test_a_passing_branch_is_no_success_if_its_apply_was_declined(chat, user_says, answer, code, ending):
+    user_says(answer)
+    edit = call("edit", summary="Spell it", edits=[{"path": "SKILL.md", "old": "hullo", "new": "hello"}])
+    done = chat("edit and apply", edit, call("apply"))
+    assert (done.code, done.json["status"]) == (code, ending)
+
+
 @pytest.mark.parametrize(("answer", "applied"), [("y", True), ("", False), ("yes but wait", False)])
 def test_apply_takes_a_plain_yes_and_asks_once(chat, skill, repaired, user_says, answer, applied):
     asked = user_says(answer)

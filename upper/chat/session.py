@@ -76,8 +76,10 @@ class Chat:
         declined, repair = desk.consent.declined, find_repair(desk.location, desk.options)
         closing = [] if desk.consent.can_ask else [_unasked(refusal) for refusal in declined]
         say(desk.console, *(Text.assemble("\n", plain(line, "yellow")) for line in closing))
+        # A script must not see success when something that it asked for was not done.
+        went_well = desk.progress.status in ("answered", "passed")
         return Answer(
-            status="declined" if declined and desk.progress.status == "answered" else desk.progress.status,
+            status="declined" if declined and went_well else desk.progress.status,
             reply="\n\n".join(filter(None, [reply, *closing])),
             steps=desk.progress.steps,
             declined=declined,
