@@ -57,6 +57,7 @@ def test_a_skill_survives_the_trip_through_one_text(name):
     shipped, repaired = TASKS[name].shipped(), TASKS[name].repaired()
     assert unpack(pack(repaired), shipped) == repaired
     assert unpack(f"````markdown\n{pack(repaired)}\n````", shipped) == repaired
+    assert unpack(f"{pack(repaired)}`", shipped) == repaired
     assert unpack("", shipped) == shipped
 
 

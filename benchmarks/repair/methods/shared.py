@@ -24,6 +24,8 @@ SMALL_REPLY_TOKENS = 500
 _HEADER = re.compile(r"^=== (\S+) ===[ \t]*\n", re.MULTILINE)
 _FRONTMATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
 _FENCED = re.compile(r"\A(`{3,})\w*\n(.*)\n\1\Z", re.DOTALL)
+# GEPA takes three backticks off a longer fence.
+_REST_OF_A_FENCE = re.compile(r"\n`{1,2}\Z")
 
 
 def rules_for(files: Snapshot) -> str:
@@ -52,7 +54,7 @@ def unpack(text: str, shipped: Snapshot) -> Snapshot:
 
 def _unfenced(text: str) -> str:
     fenced = _FENCED.match(text.strip())
-    return (fenced[2] if fenced else text).strip()
+    return _REST_OF_A_FENCE.sub("", (fenced[2] if fenced else text).strip())
 
 
 def _in_skill(path: str) -> bool:
