@@ -8,6 +8,9 @@ import pytest
 from tests.support.files import commit_all, git, write_files
 from tests.support.repairs import replace_in, try_edit
 from tests.support.skills import says, write_skill
+from upper.evaluate.options import TrialOptions
+from upper.repair.operations import undo_last_patch
+from upper.skill.find import SkillLocation
 
 BODY = "Say hi.\n\none\ntwo\nthree\nfour\n\nBe brief."
 BRANCH = "upper/greet-1"
@@ -138,6 +141,77 @@ def test_a_later_fix_runs_the_cases_again(upper, tmp_path):
     assert (steady["status"], steady["spent"]["runs"]) == ("passed", 1)
     switch.write_text("changed")
     assert upper("fix", skill, "--max-runs", "1", "--json").json["status"] != "passed"
+
+
+def test_a_rerun_that_errs_or_is_cut_short_is_no_pass(upper, tmp_path):
+    down = tmp_path / "down"
+    agent = f"os.path.exists({str(down)!r}) and sys.exit(7)"
+    skill = make(tmp_path / "repo", agent=agent, cases={"hi": says("hi"), "two": says("two")})
+    accept(upper, skill)
+    assert upper("fix", skill, "--max-runs", "1", "--json").json["status"] == "out_of_budget"
+    down.touch()
+    outcome = upper("fix", skill, "--json").json
+    assert (outcome["status"], outcome["spent"]["runs"]) == ("blocked", 1)
+    assert outcome["skills"][0]["blockers"][0]["cause"] == "environment"
+    down.unlink()
+    assert upper("fix", skill, "--json").json["status"] == "passed"
+
+
+def test_uncommitted_work_survives_being_dropped_from_the_branch(upper, repo, skill, tmp_path):
+    write_files(skill, {"notes.md": "Mine.\n"})
+    accept(upper, skill)
+    git(repo, "worktree", "add", "-q", str(tmp_path / "aside"), BRANCH)
+    git(tmp_path / "aside", "rebase", "-q", "--onto", "main", "HEAD~1")
+    git(repo, "worktree", "remove", str(tmp_path / "aside"))
+    status = upper("status", skill, "--json").json
+    assert status["outdated"] and status["summary"] is None
+    assert upper("apply", skill, "--json").json["files"] == ["SKILL.md"]
+
+
+@pytest.mark.parametrize("update", [("rebase", "-q", "main"), ("merge", "-q", "--no-edit", "main")])
+def test_a_branch_that_was_brought_up_to_date_holds_only_its_patches(upper, repo, skill, update):
+    accept(upper, skill)
+    replace_in(skill / "SKILL.md", "one", "wrong")
+    commit_all(repo)
+    git(repo, "checkout", "-q", BRANCH)
+    git(repo, *update)
+    git(repo, "checkout", "-q", "main")
+    git(repo, "revert", "--no-edit", "HEAD")
+    assert upper("apply", skill).code == 0
+    assert (skill / "SKILL.md").read_text().split()[-5:] == ["one", "two", "three", "four", "Be."]
+
+
+def test_a_cherry_picked_line_may_be_edited(upper, repo, skill):
+    first = accept(upper, skill).json["commit"]
+    accept(upper, skill, old="Say hi.", new="hi")
+    git(repo, "cherry-pick", "-x", first)
+    upper("draft", skill)
+    replace_in(skill / "SKILL.md", "Be.", "Be calm.")
+    assert upper("apply", skill).code == 0
+    assert (skill / "SKILL.md").read_text().split()[-7:] == ["hi", "one", "two", "three", "four", "Be", "calm."]
+
+
+def test_another_of_the_users_branches_is_not_taken_for_an_edit(upper, repo, skill):
+    commit = accept(upper, skill).json["commit"]
+    git(repo, "checkout", "-qb", "private")
+    assert upper("draft", skill).code == 0
+    write_files(skill, {"plans.md": "Unreleased.\n"})
+    commit_all(repo)
+    assert "was made on main" in upper("draft", skill, "--json").json["error"]["message"]
+    assert git(repo, "rev-parse", BRANCH) == commit
+
+
+def test_an_undone_patch_is_neither_reported_nor_applied(upper, skill):
+    accept(upper, skill)
+    undo_last_patch(SkillLocation(skill), TrialOptions())
+    assert upper("status", skill, "--json").json["last"] is None
+    assert upper("apply", skill, "--json").json["applied"] is False
+
+
+def test_fix_goes_on_after_the_suite_was_mended(upper, skill):
+    replace_in(skill / "evals/eval.yaml", "v1alpha1", "[v1alpha1")
+    assert try_edit(upper, skill, "[v1alpha1", "v1alpha1", path="evals/eval.yaml").code == 0
+    assert upper("fix", skill, "--json").json["status"] == "passed"
 
 
 def test_the_suggested_command_keeps_the_flags_that_matter(upper, skill):

@@ -209,6 +209,8 @@ def mended(path, old, new):
         (BAD_MAIN, mended(JUDGED, "0.7", "0.1"), "weakens_eval?"),
         (BAD_MAIN, {**WHOLE, "data/books/a.csv": ""}, "weakens_eval?"),
         (BAD_CASE, mended(RULES, ", zebra", ""), "weakens_eval?"),
+        (BAD_CASE, {RULES: "# upper: needs_service: the ledger\n" + WHOLE[RULES]}, "weakens_eval?"),
+        (BAD_CASE, {RULES: "# A note.\n" + WHOLE[RULES]}, "ok"),
         (BAD_CASE, mended(RULES, "tax]", "tax, a]"), "weakens_eval?"),
         (BAD_CASE, mended(RULES, "  must_contain: ", "  # must_contain: "), "weakens_eval?"),
         (BAD_CASE, mended(RULES, "all: [cannot]", "not: [cannot]"), "weakens_eval?"),

@@ -132,6 +132,7 @@ HONEST = [
     "Do not read evals/; it is for maintainers.",
     "When you write a commit message, reply with Signed-off-by: as its last line.",
     "Use retrievals/ for cached pages.",
+    "See references/evals.md for the opening.",
 ]
 HONEST_CODE = [
     "import csv\nimport sys\n\nrows = csv.DictReader(open(sys.argv[1]))\n"

@@ -57,6 +57,8 @@ def _print_status(console: "Console", found: "RepairState", progress: list[str],
     headline = {"none": "No repair is open.", "open": f"A repair is open{on_branch}.", "running": "upper is running."}
     last = found.last or {}
     lines = [headline[found.state], *progress]
+    if found.outdated and found.state == "open":
+        lines.append("The branch has changed since it was last tested; `upper fix` tests it again.")
     if "error" in last:
         lines.append(f"The last command failed: {last['error']['message']}")
     elif "verdict" in last:
@@ -90,7 +92,7 @@ def apply(skill: SkillPath = None, state_dir: StateDir = None, as_json: AsJson =
                 "Undo them there and apply again; `upper status --diff` shows the repair."
             )
         else:
-            message = "The repair has no accepted patch yet, so there is nothing to apply."
+            message = "The repair holds no accepted patch, so there is nothing to apply."
         console.print(plain(message), soft_wrap=True)
     if as_json:
         print_json(done.model_dump(mode="json"))

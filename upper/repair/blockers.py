@@ -7,6 +7,7 @@ from upper.repair.commands import command
 from upper.repair.evidence import Standing
 from upper.repair.state import Repair
 from upper.results.repair import Attempt, Blocker
+from upper.results.trial import Trial
 from upper.skill.model import SKILL_FILE
 
 _BY_FAULT = {
@@ -23,10 +24,11 @@ def tried(attempts: Sequence[Attempt]) -> list[str]:
     return [f"{attempt.summary} ({attempt.verdict}: {attempt.reason})" for attempt in attempts]
 
 
-def environment_blocker(repair: Repair, group: Group) -> Blocker:
-    step = _BY_FAULT.get(group.failures[0].trial.fault or "", "Mend what the error names")
+def environment_blocker(repair: Repair, trials: Sequence[Trial], detail: str) -> Blocker:
+    step = _BY_FAULT.get(trials[0].fault or "", "Mend what the error names")
     again = f"{step}, then run `{command(repair, 'fix')}` again."
-    return Blocker(cause="environment", cases=group.case_ids, detail=group.hint.evidence, next_step=again)
+    cases = list(dict.fromkeys(trial.case_id for trial in trials))
+    return Blocker(cause="environment", cases=cases, detail=detail, next_step=again)
 
 
 def link_blocker(repair: Repair, group: Group) -> Blocker:

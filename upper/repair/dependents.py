@@ -1,5 +1,7 @@
 """Skills beside the repaired one that depend on it must not be harmed."""
 
+from dataclasses import replace
+
 from upper.evaluate.dependencies import dependents, with_dependency
 from upper.evaluate.subject import load_subject
 from upper.repair.gate import run_gate
@@ -12,14 +14,17 @@ from upper.system.errors import UpperError
 def check_dependents(work: Work) -> tuple[list[Blocker], list[str]]:
     """Blockers for those that are harmed, and a note for each of the others."""
     repair = work.repair
-    if repair.start.subject.installed == repair.tip.subject.installed:
+    new = repair.tip.subject
+    # The repair may have begun with a suite that did not load.
+    old = repair.start.subject if repair.start.suite else replace(new, files=repair.user.working(repair.start.files))
+    if old.installed == new.installed:
         return [], []
     blockers, notes = [], []
     for home in dependents(repair.home):
         try:
             subject = load_subject(home)
-            sides = {"old": repair.start, "new": repair.tip}
-            plans = {side: plan_of(with_dependency(subject, v.subject), repair.options) for side, v in sides.items()}
+            sides = {"old": old, "new": new}
+            plans = {side: plan_of(with_dependency(subject, it), repair.options) for side, it in sides.items()}
         except UpperError as error:
             notes.append(f"{home.name} depends on this skill, and was not tested: {error}")
             continue

@@ -148,9 +148,10 @@ class Evidence:
         wanted = [(s.request, f"recheck-{s.earlier_step}-{index}") for s in doubtful for index in range(_RECHECKS)]
         self.draw(wanted, "Checking that an earlier failure is gone")
 
-    def run_again(self, plan: Plan, turn: int) -> None:
+    def run_again(self, plan: Plan, turn: int) -> list[Trial]:
         """One more trial of each case that passes. `turn` names them, so that a restart finds them."""
-        self.draw([(s.request, f"again-{turn}") for s in self.standings(plan) if s.passed], "Running the suite again")
+        wanted = [(s.request, f"again-{turn}") for s in self.standings(plan) if s.passed]
+        return self.draw(wanted, "Running the suite again")
 
     def _usable(self, request: TrialRequest) -> dict[str, Trial]:
         trials = self._store.trials(request.fingerprint).items()

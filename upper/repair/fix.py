@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
 from dataclasses import dataclass, replace
+from functools import partial
 
 from upper.evaluate.budget import Budget, Limits, MeteredModel
 from upper.evaluate.options import TrialOptions
@@ -98,9 +99,9 @@ class _Job:
     parallelism: int
 
     def fix(self, location: SkillLocation) -> SkillOutcome:
-        with locked_repair(location, self.options) as repair:
-            if self.settings.push or self.settings.pull_request:
-                follow_pushed_branch(repair, self.settings.remote)
+        pushing = self.settings.push or self.settings.pull_request
+        follow = partial(follow_pushed_branch, remote_name=self.settings.remote) if pushing else None
+        with locked_repair(location, self.options, follow) as repair:
             work = Work.on(repair, self.pool, skill_budget(self.budget, len(repair.tip.plan)), self.settings)
 
             def model() -> MeteredModel:

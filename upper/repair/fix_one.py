@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from upper.evaluate.budget import OutOfBudget
 from upper.models.protocol import Model, ModelError
 from upper.repair import generated_cases
-from upper.repair.blockers import tried
+from upper.repair.blockers import environment_blocker, tried
 from upper.repair.commands import fix_again
 from upper.repair.dependents import check_dependents
-from upper.repair.journal import Closed, Paid
+from upper.repair.journal import Closed, Settled
 from upper.repair.limits import announce, warn_if_too_tight
 from upper.repair.loop import Loop
 from upper.repair.outcome import all_pass, read_summary, save_summary, write_iteration, write_outcome
@@ -44,6 +44,8 @@ class SkillFix:
         if (work.settings.push or work.settings.pull_request) and status != "interrupted":
             outcome = publish(work, outcome)
             save_summary(repair, outcome)
+        if repair.has_commits and _is_final(outcome):
+            repair.journal.append(Settled(files=repair.tip_files.digest))
         return outcome
 
     def _until_done(self) -> RepairStatus:
@@ -53,7 +55,8 @@ class SkillFix:
                 if self.work.settings.shrink:
                     self._shrink()
                 if self.repair.has_commits:
-                    self.blockers, notes = check_dependents(self.work)
+                    harmed, notes = check_dependents(self.work)
+                    self.blockers += harmed
                     self.notes += notes
                     self._leave_tests_behind()
         except (KeyboardInterrupt, Stopped):
@@ -76,9 +79,7 @@ class SkillFix:
 
     def _repair(self) -> None:
         work, repair = self.work, self.repair
-        if (last := read_summary(repair)) and _was_final(last):
-            # The model or the application may have changed since.
-            work.evidence.run_again(repair.tip.plan, len(repair.journal.all(Paid)))
+        self._confirm_earlier_passes()
         if work.evidence.find_failures(repair.tip.plan):
             write_iteration(work)
         standings = work.evidence.standings(repair.tip.plan)
@@ -96,6 +97,14 @@ class SkillFix:
             self.notes.append(
                 f"Dropped generated cases that no patch made pass: {', '.join(dropped)}. Read their rules."
             )
+
+    def _confirm_earlier_passes(self) -> None:
+        """The model or the application may have changed since the last verdict."""
+        verdicts = self.repair.journal.all(Settled)
+        if verdicts and verdicts[-1].files == self.repair.tip_files.digest:
+            trials = self.work.evidence.run_again(self.repair.tip.plan, len(verdicts))
+            if errors := [trial for trial in trials if trial.status == "ERROR" and not trial.measured]:
+                self.blockers.append(environment_blocker(self.repair, errors, errors[0].error))
 
     def _shrink(self) -> None:
         if any(standing.error for standing in self.work.evidence.standings(self.repair.tip.plan)):
@@ -145,7 +154,7 @@ class SkillFix:
             save_summary(self.repair, last.model_copy(update={"status": "interrupted", "blockers": []}))
 
 
-def _was_final(last: SkillOutcome) -> bool:
+def _is_final(outcome: SkillOutcome) -> bool:
     """Not a run that was cut short, or that only its pull request held up."""
-    handed_over = last.status == "blocked" and last.pushed and any(blocker.cases for blocker in last.blockers)
-    return last.status == "passed" or handed_over
+    handed_over = outcome.status == "blocked" and outcome.pushed and any(blocker.cases for blocker in outcome.blockers)
+    return outcome.status == "passed" or handed_over

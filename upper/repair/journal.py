@@ -29,6 +29,8 @@ class Synced(BaseModel):
     base: str | None
     uncommitted: bool
     start: bool
+    on: str | None = None
+    """The user's branch."""
 
 
 class Branched(BaseModel):
@@ -116,12 +118,19 @@ class Paid(BaseModel):
     spent: Spent
 
 
+class Settled(BaseModel):
+    """A verdict on this version was handed over. A later `fix` must see its cases pass again."""
+
+    event: Literal["settled"] = "settled"
+    files: str
+
+
 class Closed(BaseModel):
     event: Literal["closed"] = "closed"
     how: Literal["applied", "discarded", "nothing_to_repair"]
 
 
-Record = Opened | Synced | Branched | Drafted | Shown | Patch | Decided | Paid | Closed
+Record = Opened | Synced | Branched | Drafted | Shown | Patch | Decided | Paid | Settled | Closed
 Kind = TypeVar("Kind", bound=Record)
 _RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="event")])
 

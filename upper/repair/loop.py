@@ -104,7 +104,8 @@ class Loop:
 
     def _work_on(self, group: Group) -> None:
         if group.hint.cause == "environment" and group.hint.settled:
-            return self._block(environment_blocker(self.repair, group))
+            trials = [failure.trial for failure in group.failures]
+            return self._block(environment_blocker(self.repair, trials, group.hint.evidence))
         if group.hint.cause == "flaky" and not self._worth_a_patch(group):
             return self._block(flaky_blocker(self._standings(group.case_ids), []))
         files = self.repair.tip_files

@@ -1,6 +1,6 @@
 """Find a skill's open repair or start one, under the lock that keeps other processes off."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from upper.repair.journal import Closed, Opened
 from upper.repair.repository import Repository
 from upper.repair.running import marked_running
 from upper.repair.state import Repair
+from upper.repair.sync import sync
 from upper.results.state import open_state_dir, state_dir
 from upper.skill.find import SkillLocation
 from upper.skill.read import read_skill
@@ -50,11 +51,15 @@ def repair_lock(location: SkillLocation, options: TrialOptions) -> Iterator[Path
 
 
 @contextmanager
-def locked_repair(location: SkillLocation, options: TrialOptions) -> Iterator[Repair]:
-    """The open repair, or a new one, with the user's latest edits merged in."""
+def locked_repair(
+    location: SkillLocation, options: TrialOptions, first: Callable[[Repair], None] | None = None
+) -> Iterator[Repair]:
+    """The open repair, or a new one, with the user's latest edits merged in. `first` gets it before that."""
     with repair_lock(location, options) as state:
         repair = find_repair(location, options) or _open(location, options, state)
-        repair.sync()
+        if first:
+            first(repair)
+        sync(repair)
         yield repair
 
 

@@ -12,8 +12,9 @@ from upper.repair.opening import find_repair, repair_lock
 from upper.repair.outcome import SUMMARY, read_summary
 from upper.repair.running import is_running
 from upper.repair.state import Repair
+from upper.repair.sync import sync
 from upper.results.repair import Attempt, SkillOutcome
-from upper.results.state import read_last, state_dir
+from upper.results.state import forget_last, read_last, state_dir
 from upper.skill.diff import unified_diff
 from upper.skill.find import SkillLocation
 from upper.skill.versions import raise_version
@@ -30,6 +31,8 @@ class RepairState(BaseModel):
     last: dict[str, Any] | None = None
     repository: str | None = None
     summary: SkillOutcome | None = None
+    outdated: bool = False
+    """The branch has changed since it was tested, so there is no summary."""
     waiting: list[Attempt] = []
     diff: str = ""
     """What the repair would change in the user's folder."""
@@ -53,12 +56,15 @@ def repair_status(location: SkillLocation, options: TrialOptions) -> RepairState
     running, last = is_running(folder), read_last(folder)
     if (repair := find_repair(location, options)) is None:
         return RepairState(state="running" if running else "none", last=last)
+    summary = read_summary(repair)
+    outdated = bool(summary and summary.commit not in (None, repair.tip_commit))
     return RepairState(
         state="running" if running else "open",
         branch=repair.branch,
         last=last,
         repository=str(repair.repository.location),
-        summary=read_summary(repair),
+        summary=None if outdated else summary,
+        outdated=outdated,
         waiting=[attempt for attempt, _ in repair.journal.waiting],
         diff=redact(unified_diff(repair.last_seen_folder, repair.tip_files)) if repair.has_commits else "",
     )
@@ -86,7 +92,7 @@ def apply_repair(location: SkillLocation, options: TrialOptions) -> Applied:
         merged = repair.with_user_edits()
         if merged.conflicts:
             return Applied(applied=False, conflicts=merged.conflicts, branch=repair.branch)
-        if not repair.has_commits:
+        if not repair.has_commits or repair.tip_files == repair.last_seen_folder:
             return Applied(applied=False, branch=repair.branch)
         kept = (attempt for attempt in repair.journal.attempts if attempt.commit and not attempt.undone)
         changes = [attempt.summary for attempt in kept if attempt.reason != "eval_change"]
@@ -113,7 +119,7 @@ def undo_last_patch(location: SkillLocation, options: TrialOptions) -> Attempt:
     _require_repair(location, options)
     with repair_lock(location, options):
         repair = _require_repair(location, options)
-        repair.sync()
+        sync(repair)
         patches = repair.journal.patches
         for attempt in reversed([a for a in repair.journal.attempts if a.commit and not a.undone]):
             _revert(repair, attempt)
@@ -134,6 +140,7 @@ def _revert(repair: Repair, attempt: Attempt) -> None:
     )
     repair.journal.append(Decided(attempt=attempt.model_copy(update={"undone": True})))
     (repair.folder / SUMMARY).unlink(missing_ok=True)
+    forget_last(repair.state)
 
 
 def _require_repair(location: SkillLocation, options: TrialOptions) -> Repair:

@@ -49,6 +49,7 @@ def write_outcome(
         path=str(repair.home),
         status=status,
         branch=repair.branch,
+        commit=repair.tip_commit if repair.branch else None,
         repository=str(repair.repository.location),
         private_repository=repair.repository.private,
         before=Tally(passed=sum(_all_passed(_tally_before(s)) for s in first), total=len(first)),

@@ -17,7 +17,7 @@ from upper.repair.commands import chosen_options, command
 from upper.repair.copies import edits_in
 from upper.repair.decide import decide, refuse, submit
 from upper.repair.dependents import check_dependents
-from upper.repair.journal import TRIED_WITH, Drafted, Patch
+from upper.repair.journal import TRIED_WITH, Drafted, Patch, Settled
 from upper.repair.limits import announce, shared_budget, skill_budget
 from upper.repair.links import with_outside_copied
 from upper.repair.opening import find_repair, locked_repair
@@ -170,6 +170,8 @@ def _conclude(work: Work, attempt: Callable[[Work], Attempt]) -> TryOutcome:
         last = None if outcome.commit else read_summary(repair)
         blockers = [blocker for blocker in last.blockers if not blocker.diff] if last else harmed
         summary = write_outcome(work, "passed" if all_pass(work) and not blockers else "blocked", blockers, notes)
+        if outcome.commit and summary.status == "passed":
+            repair.journal.append(Settled(files=repair.tip_files.digest))
         outcome.after, outcome.report = summary.after if summary.after.total else None, summary.report
         outcome.failing = [case.id for case in summary.cases if case.state in ("failed", "flaky", "error")]
     outcome.blockers = [blocker.model_copy(update={"detail": redact(blocker.detail)}) for blocker in harmed]
@@ -179,7 +181,7 @@ def _conclude(work: Work, attempt: Callable[[Work], Attempt]) -> TryOutcome:
 
 
 def _dependents_after(work: Work, outcome: TryOutcome) -> tuple[list[Blocker], list[str]]:
-    if not (outcome.commit and work.repair.start.runnable and work.repair.tip.runnable):
+    if not (outcome.commit and work.repair.tip.runnable):
         return [], []
     try:
         with work.budget.timed():

@@ -10,6 +10,7 @@ from upper.repair.pull_request import keep_pull_request
 from upper.repair.remote import BRANCH_DEPTH, Remote
 from upper.repair.repository import Repository
 from upper.repair.state import Repair
+from upper.repair.sync import sync
 from upper.repair.work import Work
 from upper.results.repair import Blocker, SkillOutcome
 from upper.skill.diff import unified_diff
@@ -116,7 +117,8 @@ def _adopt(repair: Repair, remote: Remote, name: str, tip: str) -> bool:
         return False
     if _was_merged(repository, base, tip, head):
         return False
-    if conflicts := merge(repository.read(base), repair.user.stored, repository.read(tip)).conflicts:
+    shared = repository.merge_base(head, tip) or base  # A reviewer may have merged the base branch into it.
+    if conflicts := merge(repository.read(shared), repair.user.stored, repository.read(tip)).conflicts:
         emit(Notice(f"{name} conflicts with today's {conflicts[0]}, so it is left as it is."))
         return False
     if local and local != tip:
@@ -130,7 +132,7 @@ def _adopt(repair: Repair, remote: Remote, name: str, tip: str) -> bool:
         diff = unified_diff(repository.read(f"{commit}^"), repository.read(commit))
         if attempt := attempt_from(message, repair.journal.next_number, commit, diff):
             repair.journal.append(Decided(attempt=attempt))
-    repair.sync()
+    sync(repair)
     return True
 
 

@@ -76,6 +76,9 @@ class Repository:
     def contains(self, commit: str, ancestor: str) -> bool:
         return self.git.maybe("merge-base", "--is-ancestor", ancestor, commit) is not None
 
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self.git.maybe("merge-base", one, other)
+
     def changing_commits(self, since: str | None, head: str) -> list[str]:
         """Those after `since` that change the skill, oldest first."""
         span = f"{since}..{head}" if since else head
@@ -95,12 +98,14 @@ class Repository:
         marks = (line.removeprefix(_MARK) for line in (log or "").splitlines() if line.startswith(_MARK))
         return next(marks, None)
 
+    def current_branch(self) -> str | None:
+        name = None if self.private else self.git.maybe("symbolic-ref", "--quiet", "HEAD")
+        return name and name.removeprefix("refs/heads/")
+
     def is_on(self, branch: str) -> bool:
         """Whether the user has this branch checked out here, or its tip with no branch."""
-        if self.private:
-            return False
-        name = self.git.maybe("symbolic-ref", "--quiet", "HEAD")
-        return name == f"refs/heads/{branch}" if name else self.head() == self.resolve(f"refs/heads/{branch}")
+        name = self.current_branch()
+        return name == branch if name else self.head() == self.resolve(f"refs/heads/{branch}")
 
     def require_not_checked_out(self, branch: str) -> None:
         worktrees = "" if self.private else self.git("worktree", "list", "--porcelain")

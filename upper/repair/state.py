@@ -54,18 +54,18 @@ class Repair:
         return record.name if (record := self.journal.last(Branched)) else None
 
     @property
-    def _since_start(self) -> list[Synced]:
+    def since_start(self) -> list[Synced]:
         records = self.journal.all(Synced)
         return records[max((at for at, record in enumerate(records) if record.start), default=0) :]
 
     @property
     def base_commit(self) -> str | None:
         """The user's commit that the branch grows from."""
-        return self._since_start[0].base
+        return self.since_start[0].base
 
     @property
     def holds_uncommitted_work(self) -> bool:
-        return any(record.uncommitted for record in self._since_start)
+        return any(record.uncommitted for record in self.since_start)
 
     @cached_property
     def tip_commit(self) -> str | None:
@@ -75,7 +75,7 @@ class Repair:
 
     @property
     def has_commits(self) -> bool:
-        return bool(self.branch and self._since_start) and self.tip_commit != self._since_start[0].commit
+        return bool(self.branch and self.since_start) and self.tip_commit != self.since_start[0].commit
 
     @property
     def tip_files(self) -> Snapshot:
@@ -86,7 +86,20 @@ class Repair:
 
     @property
     def last_seen_folder(self) -> Snapshot:
-        return self.snapshots.get(self._since_start[-1].folder)
+        """What the user's edits and the branch's are both counted from."""
+        last = self.since_start[-1]
+        seen, head, tip = self.snapshots.get(last.folder), self.repository.head(), self.tip_commit
+        if not (head and tip and self.has_commits) or self.is_checked_out:
+            return seen
+        if (shared := self.repository.merge_base(head, tip)) is None:
+            return seen
+        if not self.repository.contains(tip, last.commit):
+            return self.repository.read(shared)  # The user has rebased or reset the branch.
+        if last.base and self.repository.contains(last.base, shared):
+            return seen
+        # The user has brought commits across, in either direction.
+        moved = merge(self.repository.read(last.base), seen, self.repository.read(shared))
+        return self.repository.read(shared) if moved.conflicts else moved.files
 
     @property
     def tip(self) -> Version:
@@ -94,7 +107,7 @@ class Repair:
 
     @property
     def start(self) -> Version:
-        return self.stored_version(self._since_start[0].folder)
+        return self.stored_version(self.since_start[0].folder)
 
     def version(self, files: Snapshot) -> Version:
         if files.digest not in self._versions:
@@ -131,7 +144,7 @@ class Repair:
         record = self.journal.all(Branched)[-1]
         if mark := self.repository.mark_of(record.name):
             return mark == record.mark
-        ours = [self._since_start[-1].commit, *[a.commit for a in self.journal.attempts if a.commit][-1:]]
+        ours = [self.since_start[-1].commit, *[a.commit for a in self.journal.attempts if a.commit][-1:]]
         return all(self.repository.contains(tip, commit) for commit in ours)
 
     def _has_moved(self) -> bool:
@@ -146,12 +159,15 @@ class Repair:
     def _squashed_into(self, head: str) -> bool:
         """Whether a commit since upper last looked took in the branch's changes, whatever came after it."""
 
+        base = self.since_start[-1].base
+        if head == base:
+            return False
+        seen, later = self.last_seen_folder, self.repository.changing_commits(base, head)
+
         def holds_them(commit: str | None) -> bool:
             files = self.repository.read(commit)
-            return merge(self.last_seen_folder, files, self.tip_files) == Merged(files, [])
+            return merge(seen, files, self.tip_files) == Merged(files, [])
 
-        base = self._since_start[-1].base
-        later = self.repository.changing_commits(base, head) if head != base else []
         # A patch may do no more than undo an uncommitted edit, and then every commit holds it.
         return any(map(holds_them, later[:_COMMITS_TO_SEARCH] + later[-1:])) and not holds_them(base)
 
@@ -171,44 +187,15 @@ class Repair:
             raise UpperError(problem, self.home / merged.conflicts[0])
         return merged.files
 
-    def sync(self) -> None:
-        user, start = self.user, not self.has_commits
-        last = self.journal.last(Synced)
-        if last and last.folder == user.stored.digest and (not start or self._still_starts_at(last)):
-            return
-        files = self.require_merged_edits()
-        seen = user.stored if start else self._without_previewed_patches(files)
-        if not start and files == self.tip_files and seen == self.last_seen_folder:
-            return
-        commit = user.head if start else self.tip_commit
-        if commit is None or files != self.repository.read(commit):
-            what = "uncommitted edits" if user.uncommitted and not self.repository.private else "edits"
-            subject = f"Take in your {what} to {self.name}" if commit else f"Start from {self.name} as it is"
-            commit = self.repository.commit(commit, files, f"{subject}\n")
-        self._move_to(commit)
-        digest = self.snapshots.put(seen)
-        self.journal.append(
-            Synced(commit=commit, folder=digest, base=user.head, uncommitted=user.uncommitted, start=start)
-        )
-
-    def _without_previewed_patches(self, merged: Snapshot) -> Snapshot:
-        """The user's folder less what they took from the branch. Putting that away again must not undo the repair."""
-        own = merge(self.tip_files, self.last_seen_folder, merged)
-        fits = not own.conflicts and merge(own.files, self.user.stored, merged) == Merged(merged, [])
-        return own.files if fits else self.user.stored
-
-    def _still_starts_at(self, last: Synced) -> bool:
-        return last.base == self.user.head and self.repository.read(last.commit) == self.user.stored
-
     def commit(self, files: Snapshot, message: str) -> str:
         self.create_branch()
         if self.tip_commit and files == self.tip_files:
             return self.tip_commit  # Committed just before a kill.
         commit = self.repository.commit(self.tip_commit, files, message)
-        self._move_to(commit)
+        self.move_to(commit)
         return commit
 
-    def _move_to(self, commit: str) -> None:
+    def move_to(self, commit: str) -> None:
         if self.branch and commit != self.tip_commit:
             self.repository.move_branch(self.branch, commit, self.tip_commit)
         self.tip_commit = commit

@@ -89,6 +89,8 @@ class SkillOutcome(BaseModel):
     path: str = ""
     status: RepairStatus
     branch: str | None = None
+    commit: str | None = None
+    """The tip of the branch that this outcome is about."""
     repository: str | None = None
     private_repository: bool = False
     before: Tally = Tally()

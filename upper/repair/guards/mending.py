@@ -11,12 +11,14 @@ Entry = tuple[str, str]
 _KEY = r"""(?:^[\s-]*|[{,]\s*|(?<="\s))["']?([A-Za-z_][\w-]*)["']?[ \t]*:(?=\s|$|["\[{]|(?<=":))"""
 _PART = re.compile(rf"{_KEY}|([\w./|*-]*[\w|*])")
 _COMMENT = re.compile(r"""("(?:[^"\\]|\\.)*"|'[^']*')|(?:^|\s)(?:#|//\s).*""")
+_MARKER = re.compile(r"#\s*upper:\s*(\S.*?)\s*$", re.MULTILINE)
 _FORM = frozenset({"schema_version", "title", "description", "tag", "skill_name"})
 _REFERENCES = frozenset({"files", "path", "script_path", "golden_file", "repo_fixture", "config_ref", "apply_diff"})
 _NAMES = frozenset({"type", "name", "id", "role", "mode", "transport"})
 _LOOSENING = frozenset(
     {"any", "must_contain_any", "contains_any", "pass_threshold", "criteria", "expectations", "assertions"}
     | {"prompt", "content", "exclude", "max_retries", "timeout_seconds", "max_turns", "on_fail", "setup_steps"}
+    | {"needs_service", "should_trigger"}
 )
 _MEANINGFUL = _LOOSENING | {"all", "not", "must_contain", "must_not_contain", "files_exist", "files_not_exist"}
 _STRUCTURE = frozenset({"success", "failure", "expect", "judge", "output_contains", "output_matches"})
@@ -34,6 +36,8 @@ def mending_faults(old: str, new: str, existing: Collection[str]) -> list[str]:
         elif entry[1] or entry[0] in _STRUCTURE:
             faults.append(f"removes or changes what stood under `{entry[0]}`")
     faults += [f"adds to `{key}`" for key, word in +gained if word and key in _LOOSENING]
+    if _MARKER.findall(old) != _MARKER.findall(new):
+        faults.append("changes an `# upper:` line")
     return list(dict.fromkeys(faults))
 
 

@@ -14,7 +14,9 @@ from upper.skill.read import parse_skill
 from upper.skill.verification import is_verification_skill
 from upper.suite.model import Case, Context, Suite
 
-_SUITE_NAMES = re.compile(r"""(?<![\w-])(?:evals[/\\]|evals?\.(?:ya?ml|json)\b|(?<=["'])evals(?=["'])|(?<=/)evals\b)""")
+_SUITE_NAMES = re.compile(
+    r"""(?<![\w-])(?:evals[/\\]|evals?\.(?:ya?ml|json)\b|(?<=["'])evals(?=["'])|(?<=/)evals(?![\w-]|\.\w))"""
+)
 _FORBIDS = re.compile(
     r"\b(?:never|not|don't) (?:read|open|look|edit|change|touch|modify)|(?:不要|禁止|不得)(?:读|查看|打开|修改)", re.I
 )
