@@ -13,6 +13,7 @@ from upper.engines.registry import PROGRAMS, canonical_name, check_engine, defau
 from upper.suite.model import EngineConfig, McpServer
 from upper.system.errors import UpperError
 from upper.system.events import listening
+from upper.system.secrets import redact
 
 STAND_IN = """#!/bin/sh
 here=$(dirname "$0")
@@ -162,7 +163,7 @@ def test_no_prompt_secret_or_host_variable_is_on_the_command_line(name, agent, m
 
     answer = agent.answer(ENDINGS[name], then="echo model-secret-123 desk-secret-123 >&2", prompt="--help me")
 
-    assert (answer.fault, answer.stderr, agent.got("stdin")) == (None, "[redacted] [redacted]\n", ["--help me"])
+    assert (answer.fault, redact(answer.stderr), agent.got("stdin")) == (None, "[redacted] [redacted]\n", ["--help me"])
     assert not [word for word in agent.got("argv") if "secret-123" in word or "--help" in word]
     assert not [line for line in agent.got("env") if line.startswith(("CLAUDECODE", "CODEX_SANDBOX"))]
     assert f"PWD={agent.job.workspace}" in agent.got("env")

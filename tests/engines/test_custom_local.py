@@ -10,6 +10,7 @@ from upper.suite.model import CustomEngine, EngineConfig, LocalTransport
 from upper.system.errors import UpperError
 from upper.system.events import listening
 from upper.system.sandbox import bubblewrap
+from upper.system.secrets import masking_scope, redact
 
 REFUSED = {"role": "error", "content": "401"}
 SAID = {"role": "assistant", "content": "Hi"}
@@ -156,15 +157,16 @@ def test_a_stateful_engine_gets_its_session_and_never_an_old_output_file(tmp_pat
     assert "must return a session_id" in engine.send(["c"], 20).error
 
 
-def test_the_key_reaches_the_engine_and_not_the_results(tmp_path, monkeypatch):
+def test_the_key_reaches_the_engine_and_is_masked_with_its_other_variables(tmp_path, monkeypatch):
     monkeypatch.setenv("ACME_API_KEY", "acme-0123456789")
     env = {"K": "${api_key}", "OTHER": "a-long-value"}
     config = shell(
         'echo "$K $OTHER" | tee seen.txt; echo $K >&2', env=env, response_format="text", model={"provider": "acme"}
     )
-    answer = answer_of(config, tmp_path, env={"PATH": os.environ["PATH"]})
+    with masking_scope():
+        answer = answer_of(config, tmp_path, env={"PATH": os.environ["PATH"]})
+        assert (redact(answer.final_message), redact(answer.stderr)) == ("[redacted] [redacted]", "[redacted]\n")
     assert (tmp_path / "work/seen.txt").read_text() == "acme-0123456789 a-long-value\n"
-    assert (answer.final_message, answer.stderr) == ("[redacted] [redacted]", "[redacted]\n")
 
 
 def test_artifacts_are_kept_unless_they_leave_the_workspace(tmp_path):

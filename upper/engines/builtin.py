@@ -13,10 +13,10 @@ from upper.engines.protocol import Answer, InstalledSkill, Job
 from upper.engines.skill_loads import loaded_skills
 from upper.engines.tools import edit_tool, read_tool, search_tool, shell_tool, write_tool
 from upper.models.protocol import Model
-from upper.models.tool_loop import Tool, ToolFailure, run_tools
+from upper.models.tool_loop import Mask, Tool, ToolFailure, run_tools
 from upper.skill.model import Skill
 from upper.system.prompts import render
-from upper.system.secrets import known_secrets, without_secrets
+from upper.system.secrets import known_secrets, redact, without_secrets
 from upper.system.text import plural
 
 Skills = Sequence[tuple[InstalledSkill, Skill]]
@@ -52,8 +52,10 @@ class BuiltinEngine:
     def _work(self, model: Model) -> None:
         if not self._tools:
             self._equip()
-        talk, steps = self._conversation, self._job.max_turns
-        end = run_tools(model, self._system, talk.messages, self._tools, max_steps=steps, on_message=talk.note)
+        talk, steps, mask = self._conversation, self._job.max_turns, _mask(self._job)
+        end = run_tools(
+            model, self._system, talk.messages, self._tools, max_steps=steps, on_message=talk.note, mask=mask
+        )
         if end == "max_steps" and not self._job.trigger_only:
             raise EngineFault("turn_limit", f"the agent had not finished after {plural(steps, 'turn')} (max_turns)")
 
@@ -65,7 +67,8 @@ class BuiltinEngine:
             if skill.frontmatter.get("disable-model-invocation") is not True
         }
         self._system = render("engines/builtin", skills=offered)
-        files = [make(job.workspace) for make in (read_tool, search_tool, write_tool, edit_tool)]
+        root, mask = job.workspace, _mask(job)
+        files = [read_tool(root, mask), search_tool(root, mask), write_tool(root), edit_tool(root)]
         self._tools = [*([_skill_tool(job, skills)] if skills else []), *files, _shell(job), *self._mcp_tools()]
 
     def _mcp_tools(self) -> list[Tool]:
@@ -87,9 +90,14 @@ def _skill_tool(job: Job, skills: Skills) -> Tool:
     return Tool("Skill", "Load a skill's instructions.", SkillArguments, run, final=job.trigger_only)
 
 
+def _mask(job: Job) -> Mask:
+    """The model sees the suite's stand-ins, or a case that tests whether it gives one away could never fail."""
+    return lambda text: redact(text, known_secrets(job.stand_ins))
+
+
 def _shell(job: Job) -> Tool:
     """The user's keys are withheld. A stand-in that the suite sets, such as API_TOKEN=fake, is not one of them."""
-    harmless, secrets = without_secrets(job.env), known_secrets()
+    harmless, secrets = without_secrets(job.env), known_secrets(job.stand_ins)
     env = {
         name: value
         for name, value in job.env.items()
@@ -97,4 +105,4 @@ def _shell(job: Job) -> Tool:
     }
     home = Path(env.get("HOME") or Path.home())
     writable = [job.scratch, *([] if home == Path.home() or not job.temporary_home else [home])]
-    return shell_tool(job.workspace, env, hidden=job.hidden, network=job.network, writable=writable)
+    return shell_tool(job.workspace, env, hidden=job.hidden, network=job.network, writable=writable, mask=_mask(job))

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from upper.engines.isolation import confined, trial_environment, warn_of_parent_folders
-from upper.engines.masking import masked
 from upper.engines.protocol import Answer, Fault, Job
 from upper.engines.registry import program_of
 from upper.engines.skill_loads import invoked_skills, loaded_skills
@@ -20,6 +19,7 @@ from upper.suite.transcript import Entry
 from upper.system.errors import UpperError
 from upper.system.events import warn
 from upper.system.process import Finished, run_process
+from upper.system.secrets import redact
 from upper.system.text import clip
 
 
@@ -69,11 +69,11 @@ class CliAgent(ABC):
             done = self._run("\n\n".join(messages), stream, timeout)
         except (UpperError, OSError) as problem:
             fault: Fault = "missing" if isinstance(problem, FileNotFoundError) else "crash"
-            return masked(Answer(transcript=asked, exit_code=1, fault=fault, error=f"{self.program}: {problem}"))
+            return Answer(transcript=asked, exit_code=1, fault=fault, error=f"{self.program}: {problem}")
         self.session_id = stream.session_id or self.session_id
         self._find_failure(stream, done, timeout)
         hint = f". {self.login_hint}" if stream.fault == "auth" else ""
-        error = f"{self.program}: {clip(stream.error.strip(), 1500).rstrip('.')}{hint}" if stream.fault else ""
+        error = f"{self.program}: {clip(redact(stream.error).strip(), 1500).rstrip('.')}{hint}" if stream.fault else ""
         usage, self._counted = self.own_usage(stream, self._counted), stream.usage
         loaded = invoked_skills(messages, self.invocation, self.job) + loaded_skills(stream.entries, self.job)
         answer = Answer(
@@ -90,7 +90,7 @@ class CliAgent(ABC):
             files={name: text.encode() for name, text in _logs(done).items() if text},
         )
         self._compare_version(stream.version)
-        return masked(answer)
+        return answer
 
     def _run(self, prompt: str, stream: Stream, timeout: float | None) -> Finished:
         job = self.job

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from upper.engines.masking import masked
 from upper.engines.protocol import Answer, Fault, InstalledSkill, Job
 from upper.models.protocol import Message, Model, ModelError, OnText, RateLimited, Reply, Request
 from upper.models.select import open_model, warm_up
@@ -61,7 +60,7 @@ class Conversation:
                 self._fail(_FAULTS.get(error.fault, "crash"), error.message)
         except UpperError as error:
             self._fail("missing", str(error))
-        return masked(answer)
+        return answer
 
     def add(self, message: Message) -> None:
         self.messages.append(message)

@@ -29,6 +29,8 @@ class Job:
     env: dict[str, str]
     """The whole environment for child processes. The engine adds the model's credentials."""
     skills: Sequence[InstalledSkill] = ()
+    stand_ins: Sequence[str] = field(default=(), repr=False)
+    """The values of `env` that the suite spells out. Unlike the user's keys, they are meant for the agent."""
     mcp_servers: Sequence[McpServer] = ()
     case_id: str = ""
     variant: str = "with_skill"
@@ -46,7 +48,10 @@ class Job:
 
 @dataclass
 class Answer:
-    """One call's outcome. Usage and transcript cover this call alone, the user's messages included."""
+    """One call's outcome. Usage and transcript cover this call alone, the user's messages included.
+
+    It is not masked, since checks must see what was really said.
+    """
 
     final_message: str = ""
     transcript: list[Entry] = field(default_factory=list)

@@ -8,6 +8,7 @@ from upper.models.agents.events import Json, api_fault
 from upper.models.usage import Usage
 from upper.suite.transcript import Entry, ToolResult, ToolUse
 from upper.system.process import Finished
+from upper.system.secrets import redact
 from upper.system.text import clip
 
 STEP_LIMIT = "the agent reached its limit of steps (engine.kwargs.max_steps)"
@@ -59,7 +60,7 @@ class Stream(ABC):
 
     def _returned(self, call_id: str, content: str, failed: bool) -> None:
         status = "error" if failed else "success"
-        result = ToolResult(call_id=call_id, status=status, content=clip(content, _MAX_RESULT_CHARACTERS))
+        result = ToolResult(call_id=call_id, status=status, content=clip(redact(content), _MAX_RESULT_CHARACTERS))
         self._add(Entry(role="tool_result", tool_result=result))
 
     def _add(self, entry: Entry) -> None:

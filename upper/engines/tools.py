@@ -8,14 +8,14 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from upper.models.tool_loop import Tool, ToolFailure
+from upper.models.tool_loop import Mask, Tool, ToolFailure
 from upper.skill.edit import replace_once
 from upper.suite.patterns import compile_pattern, glob_matches
 from upper.system.errors import UpperError
 from upper.system.files import inside, write_atomic
 from upper.system.process import run_process
 from upper.system.sandbox import confine
-from upper.system.secrets import known_secrets, redact
+from upper.system.secrets import redact
 from upper.system.stop import check_stop
 from upper.system.text import MAX_TEXT_BYTES, TextStyle, clip, decode
 
@@ -53,20 +53,20 @@ class ShellArguments(BaseModel):
     timeout_seconds: int = Field(120, ge=1, le=3600)
 
 
-def read_tool(root: Path) -> Tool:
+def read_tool(root: Path, mask: Mask = redact) -> Tool:
     def run(arguments: ReadArguments) -> str:
         with _opened(root, arguments.file_path) as path:
             if path.is_dir():
                 return _capped((_relative(root, file) for file in _files(root, path)), "(no files)")
             lines = _text(path, arguments.file_path)[0].splitlines(keepends=True)
-        return _page(lines, max(arguments.offset, 1), arguments.limit)
+        return _page(lines, max(arguments.offset, 1), arguments.limit, mask)
 
     return Tool("Read", "Read a text file, or list the files in a folder.", ReadArguments, run)
 
 
-def search_tool(root: Path) -> Tool:
+def search_tool(root: Path, mask: Mask = redact) -> Tool:
     def matches(start: Path, arguments: SearchArguments) -> Iterator[str]:
-        pattern, secrets = compile_pattern(arguments.pattern), known_secrets()
+        pattern = compile_pattern(arguments.pattern)
         globs = [arguments.glob, f"**/{arguments.glob}"] if arguments.glob else []
         for file in _files(root, start) if start.is_dir() else [start]:
             name = _relative(root, file)
@@ -74,7 +74,7 @@ def search_tool(root: Path) -> Tool:
                 continue
             for number, line in enumerate(decoded[0].split("\n"), 1):
                 if pattern.search(line):
-                    yield f"{name}:{number}: {clip(redact(line, secrets), 300)}"
+                    yield f"{name}:{number}: {clip(mask(line), 300)}"
 
     def run(arguments: SearchArguments) -> str:
         with _opened(root, arguments.path) as start:
@@ -114,6 +114,7 @@ def shell_tool(
     hidden: Sequence[Path] = (),
     network: bool = True,
     writable: Sequence[Path] = (),
+    mask: Mask = redact,
 ) -> Tool:
     def run(arguments: ShellArguments) -> str:
         shell = [shutil.which("bash") or "/bin/sh", "-c", arguments.command]
@@ -124,7 +125,7 @@ def shell_tool(
             raise ToolFailure(f"The command could not start: {error}") from error
         streams = [done.stdout.rstrip(), f"[stderr]\n{done.stderr.rstrip()}" if done.stderr.strip() else ""]
         # Masked before it is cut, or half of a key might get through.
-        output = clip(redact("\n".join(filter(None, streams))), MAX_OUTPUT_CHARACTERS)
+        output = clip(mask("\n".join(filter(None, streams))), MAX_OUTPUT_CHARACTERS)
         if done.timed_out:
             raise ToolFailure(f"{output}\n[ended after {arguments.timeout_seconds} s]".lstrip())
         if done.exit_code:
@@ -162,13 +163,13 @@ def _text(path: Path, name: str) -> tuple[str, TextStyle]:
     return decoded
 
 
-def _page(lines: list[str], first: int, limit: int) -> str:
+def _page(lines: list[str], first: int, limit: int, mask: Mask) -> str:
     shown: list[str] = []
     room = MAX_READ_CHARACTERS
     for line in lines[first - 1 : first - 1 + limit]:
         if shown and len(line) > room:
             break
-        shown.append(line if len(line) <= room else clip(redact(line), room))
+        shown.append(line if len(line) <= room else clip(mask(line), room))
         room -= len(line)
     if not shown:
         return f"(the file has {len(lines)} lines)" if lines else "(empty file)"

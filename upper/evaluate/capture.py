@@ -8,6 +8,7 @@ from typing import Any
 from upper.evaluate.faults import TrialFault
 from upper.suite.model import Capture
 from upper.suite.patterns import compile_pattern
+from upper.system.secrets import mask_in_scope, redact
 
 _VARIABLE = re.compile(r"\{\{(\w+)\}\}", re.ASCII)
 _STEP = re.compile(r"""\.([^.\[]+)|\[([0-9]+)\]|\[(?:'([^']*)'|"([^"]*)")\]""")
@@ -24,6 +25,9 @@ def captured(capture: Capture, reply: str) -> str:
     if not value:
         how = f"the pattern {capture.pattern}" if capture.pattern else f"the JSON path {capture.jsonpath}"
         raise TrialFault("capture", f"cannot capture {capture.variable}: {how} finds nothing in the reply")
+    if value in reply and value not in redact(reply):
+        # It may be only a piece of a secret, which nothing would know in a later turn.
+        mask_in_scope([value])
     return value
 
 

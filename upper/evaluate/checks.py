@@ -14,7 +14,7 @@ from upper.results.trial import Check
 from upper.suite.model import Case, ExitCodeRule, Expect, FileContains, FilesRule, Rule, RuleJudge, TextRule, ToolRule
 from upper.suite.transcript import Entry
 from upper.system.files import inside
-from upper.system.secrets import redact_data
+from upper.system.secrets import redact
 from upper.system.text import MAX_TEXT_BYTES, clip, decode
 
 _LISTED = 20
@@ -168,7 +168,7 @@ def _tool(rule: ToolRule, seen: Observed) -> Check:
     arguments = f" with {_json(rule.args)}" if rule.args else ""
     text = f"the tool {quoted(rule.name)} is {'' if wanted else 'not '}called{arguments}{when}"
     if named:
-        evidence = f"{rule.name} was called{when} with {clip('; '.join(map(_json, matching or named)), 600)}."
+        evidence = f"{rule.name} was called{when} with {clip(redact('; '.join(map(_json, matching or named))), 600)}."
     else:
         others = ", ".join(dict.fromkeys(call.name for call in calls))
         evidence = f"{rule.name} was not called{when}. Tools called: {others or 'none'}."
@@ -185,4 +185,4 @@ def _same(left: Any, right: Any) -> bool:
 
 
 def _json(value: Any) -> str:
-    return json.dumps(redact_data(value), ensure_ascii=False, default=str)
+    return json.dumps(value, ensure_ascii=False, default=str)

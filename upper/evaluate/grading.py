@@ -12,6 +12,7 @@ from upper.evaluate.judges.material import Changes
 from upper.evaluate.judges.rules import judge_by_rules
 from upper.evaluate.judges.script import judge_by_script, script_checks
 from upper.evaluate.judges.verdict import Verdict, assertion_of, skipped, unjudged
+from upper.evaluate.masking import for_judges
 from upper.evaluate.text_checks import check, post_condition_checks
 from upper.evaluate.workspace import Workspace
 from upper.results.trial import Assertion, Check, Trial
@@ -89,13 +90,13 @@ class Grading:
     def _verdict(self, judge: Judge) -> Verdict:
         if isinstance(judge, RuleJudge):
             return judge_by_rules(judge, self.seen)
-        clock = Deadline(None)
+        clock, seen = Deadline(None), for_judges(self.seen)
         files: dict[str, bytes] = {}
         try:
             if isinstance(judge, ScriptJudge):
-                verdict = judge_by_script(judge, self.workspace, self.seen)
+                verdict = judge_by_script(judge, self.workspace, seen)
             else:
-                verdict = Hearing(judge, self.workspace, self.seen, self.changes, self.meter, files).verdict()
+                verdict = Hearing(judge, self.workspace, seen, self.changes, self.meter, files).verdict()
         except (TrialFault, UpperError) as error:
             verdict = unjudged(_paid_checks(judge))
             verdict.status, verdict.fault = "ERROR", fault_of(error, "judge")

@@ -1,9 +1,12 @@
-"""Make a trial fit to store: no secrets, nothing that cannot be encoded, nothing huge."""
+"""Make a trial fit to store or to show a judge: no secrets, nothing that cannot be encoded, nothing huge."""
 
+import sys
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel
 
+from upper.evaluate.checks import Observed
 from upper.results.trial import Trial
 from upper.system.secrets import MASK, known_secrets, redact
 from upper.system.text import clip
@@ -32,19 +35,29 @@ def masked(trial: Trial) -> Trial:
     return trial.model_copy(update={name: _clean(getattr(trial, name), secrets) for name in _FREE_TEXT})
 
 
-def _clean(value: Any, secrets: list[str]) -> Any:
+def for_judges(seen: Observed) -> Observed:
+    """Uncut, since each judge has limits of its own."""
+    reply, transcript, turns = _clean(
+        [seen.reply, list(seen.transcript), dict(seen.completed_turns)], known_secrets(), sys.maxsize
+    )
+    return replace(seen, reply=reply, transcript=transcript, completed_turns=turns)
+
+
+def _clean(value: Any, secrets: list[str], limit: int = _MAX_CHARACTERS) -> Any:
     if isinstance(value, str):
-        text = clip(redact(value, secrets), _MAX_CHARACTERS)
+        text = clip(redact(value, secrets), limit)
         return text if text.isascii() else text.encode(errors="replace").decode()
     if isinstance(value, bytes):
         for secret in secrets:
             value = value.replace(secret.encode(errors="replace"), MASK.encode())
         return value
     if isinstance(value, list):
-        return [_clean(item, secrets) for item in value]
+        return [_clean(item, secrets, limit) for item in value]
     if isinstance(value, dict):
-        return {_clean(key, secrets): _clean(item, secrets) for key, item in value.items()}
+        return {_clean(key, secrets, limit): _clean(item, secrets, limit) for key, item in value.items()}
     if isinstance(value, BaseModel):
-        changes = {name: _clean(item, secrets) for name, item in vars(value).items() if item and name not in _OURS}
+        changes = {
+            name: _clean(item, secrets, limit) for name, item in vars(value).items() if item and name not in _OURS
+        }
         return value.model_copy(update=changes)
     return value

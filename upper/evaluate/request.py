@@ -23,6 +23,7 @@ from upper.suite.model import AgentJudge, Case, EngineConfig, Settings, Suite
 from upper.system.errors import UpperError
 from upper.system.events import warn
 from upper.system.sandbox import bubblewrap
+from upper.system.secrets import remember_secrets_among
 
 _RUNTIMES = ("none", "docker", "opensandbox")
 _ONLY_DESCRIBE = ("file", "line", "title", "description", "tag")
@@ -112,6 +113,8 @@ def plan_trials(
     """One request per engine and case. Raises UpperError for whatever would stop them all."""
     suite = subject.suite
     _check_runner(suite, options)
+    # What a cluster's worker remembers stays there, and the fixer is asked from here.
+    remember_secrets_among(suite.settings.environment.env)
     here = options.runner == "upper" and not options.scheduler
     whole = WholeSuite(subject.home, subject.files, suite.file, suite.baseline) if options.runner != "upper" else None
     hidden = (subject.home, state_dir(subject.home), *([options.state_dir.resolve()] if options.state_dir else []))

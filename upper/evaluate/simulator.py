@@ -12,6 +12,7 @@ from upper.models.structured import ask
 from upper.suite.model import Simulator
 from upper.system.errors import UpperError
 from upper.system.prompts import render
+from upper.system.secrets import redact
 
 
 class UserMove(BaseModel):
@@ -33,6 +34,8 @@ class SimulatedUser:
     def next_move(self, exchanges: Sequence[tuple[str, str]], instruction: str = "") -> UserMove:
         if not (settings := self._settings):
             raise TrialFault("setup", "the case has a simulated user, so the suite needs a `user_simulator` block")
+        # Masked before the template cuts it, or half of a key might get through.
+        exchanges = [(said, redact(reply)) for said, reply in exchanges]
         prompt = render("evaluate/user", scenario=self._scenario, exchanges=exchanges, instruction=instruction)
         try:
             found = credentials_for(settings.provider, protocol=settings.protocol)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from upper.results.trial import Check, check_id
 from upper.suite.model import Asset, PostCondition
 from upper.suite.patterns import compile_pattern
-from upper.system.secrets import redact
+from upper.system.secrets import MASK, redact
 from upper.system.text import clip, decode
 
 _AROUND = 60
@@ -60,7 +60,7 @@ class Text:
         if self._find(unwanted) is None:
             return check(text, True, f"{self._shown(unwanted)} is absent.")
         masked = Text(self.name, redact(self.value), self.by_pattern)
-        start, end = masked._find(unwanted) or (0, 0)
+        start, end = masked._find(unwanted) or Text(self.name, masked.value)._find(MASK) or (0, 0)
         context = excerpt(masked.value[max(0, start - _AROUND) : end + _AROUND])
         return check(text, False, f"{self._shown(unwanted)} is forbidden, but {self.name} has it: {context}")
 

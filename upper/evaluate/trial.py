@@ -21,7 +21,7 @@ from upper.results.trial import Trial
 from upper.skill.snapshot import Snapshot
 from upper.suite.model import AgentJudge, Case
 from upper.system.errors import UpperError
-from upper.system.secrets import remember_secret
+from upper.system.secrets import masking_scope, remember_secret
 
 Runner = Callable[[TrialRequest], Trial]
 
@@ -46,6 +46,11 @@ def run_trial(request: TrialRequest) -> Trial:
     if reason := skip_reason(request):
         return request.blank_trial("SKIP", reason).model_copy(update={"attempts": 0})
     remember_secret(request.api_key)
+    with masking_scope():
+        return masked(_unmasked_trial(request))
+
+
+def _unmasked_trial(request: TrialRequest) -> Trial:
     trial, meter = request.blank_trial("ERROR"), Budget()
     with workspace_for(request) as workspace:
         try:
@@ -55,7 +60,7 @@ def run_trial(request: TrialRequest) -> Trial:
                 raise
             _record_fault(trial, error, request.case)
     trial.judge_usage = meter.usage
-    return masked(trial)
+    return trial
 
 
 def _carry_out(workspace: Workspace, trial: Trial, meter: Budget) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from upper.evaluate.request import TrialRequest
 from upper.models.credentials import variable
 from upper.system.git import REPOSITORY_VARIABLES
-from upper.system.secrets import is_secret_name, remember_secret, without_secrets
+from upper.system.secrets import remember_secrets_among, without_secrets
 
 
 def inherited_variables() -> dict[str, str]:
@@ -20,9 +20,7 @@ def inherited_variables() -> dict[str, str]:
 def trial_variables(request: TrialRequest, workspace: Path) -> dict[str, str]:
     env = without_secrets(inherited_variables()) if request.case.generated else inherited_variables()
     declared = request.settings.environment.env
-    for name, value in declared.items():
-        if is_secret_name(name):
-            remember_secret(value)
+    remember_secrets_among(declared)
     return {**env, **declared, "PWD": str(workspace), "SKILL_UP_VARIANT": request.configuration}
 
 

@@ -94,6 +94,7 @@ class Workspace:
             scratch=scratch,
             env=with_model_key(env, engine.provider) if request.case.generated and engine.custom else env,
             skills=[installation.skill for installation in skills],
+            stand_ins=[value for value in request.settings.environment.env.values() if value != api_key],
             case_id=request.case.id,
             variant=request.configuration,
             max_turns=request.case.max_turns,

@@ -14,6 +14,7 @@ from upper.system.stop import check_stop
 from upper.system.text import clip
 
 LoopEnd = Literal["reply", "final_tool", "max_steps"]
+Mask = Callable[[str], str]
 MAX_RESULT_CHARACTERS = 100_000
 
 
@@ -46,6 +47,7 @@ def run_tools(
     on_text: OnText | None = None,
     on_message: Callable[[Message], None] | None = None,
     timeout: float | None = None,
+    mask: Mask = redact,
 ) -> LoopEnd:
     """Appends to `messages`, and tells `on_message` of each. A step is one model call; `timeout` covers them all.
 
@@ -70,7 +72,7 @@ def run_tools(
                     return "reply"
                 for call in reply.message.tool_calls:
                     check_stop()
-                    add(result := _result(call, by_name, cut_off=reply.stop == "length"))
+                    add(result := _result(call, by_name, mask, cut_off=reply.stop == "length"))
                     if not result.is_error and by_name[call.name].final:
                         return "final_tool"
         return "max_steps"
@@ -78,7 +80,7 @@ def run_tools(
         messages += [_answer(call, "Interrupted: this call has no result.", True) for call in _unanswered(messages)]
 
 
-def _result(call: ToolCall, tools: dict[str, Tool], cut_off: bool) -> Message:
+def _result(call: ToolCall, tools: dict[str, Tool], mask: Mask, cut_off: bool) -> Message:
     try:
         if call.name not in tools:
             raise ToolFailure(f"There is no tool {call.name!r}. The tools are: {', '.join(tools)}.")
@@ -87,9 +89,9 @@ def _result(call: ToolCall, tools: dict[str, Tool], cut_off: bool) -> Message:
         if call.malformed is not None:
             raise ToolFailure(f"The arguments are not a JSON object: {clip(call.malformed, 300)}")
         tool = tools[call.name]
-        return _answer(call, tool.run(_arguments(call, tool)), False)
+        return _answer(call, mask(tool.run(_arguments(call, tool))), False)
     except ToolFailure as failure:
-        return _answer(call, str(failure), True)
+        return _answer(call, mask(str(failure)), True)
 
 
 def _arguments(call: ToolCall, tool: Tool) -> BaseModel:
@@ -100,7 +102,7 @@ def _arguments(call: ToolCall, tool: Tool) -> BaseModel:
 
 
 def _answer(call: ToolCall, text: str, is_error: bool) -> Message:
-    content = clip(redact(text), MAX_RESULT_CHARACTERS)
+    content = clip(text, MAX_RESULT_CHARACTERS)
     return Message(role="tool", content=content, tool_call_id=call.id, is_error=is_error)
 
 

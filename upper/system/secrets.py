@@ -1,8 +1,11 @@
 """Keep credentials out of child processes and of everything that is stored or sent."""
 
+import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
@@ -17,6 +20,7 @@ _SECRET_NAME = re.compile(
 _NAMES_A_SETTING = re.compile(r"_(?:FILE|PATH|DIR|TYPE|MODE|METHOD|NAME|ENABLED)$|^GIT_CONFIG_KEY_", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 _remembered: set[str] = set()
+_scoped: ContextVar[set[str]] = ContextVar("scoped_secrets")
 
 
 @cache
@@ -30,14 +34,42 @@ def remember_secret(value: str | None) -> None:
         _remembered.add(value)
 
 
-def known_secrets() -> list[str]:
-    """Longest first, so that one which contains another is masked whole."""
-    found = set(_remembered)
+def remember_secrets_among(variables: Mapping[str, str]) -> None:
+    for name, value in variables.items():
+        remember_secret(value if is_secret_name(name) else None)
+
+
+@contextmanager
+def masking_scope() -> Iterator[None]:
+    token = _scoped.set(set())
+    try:
+        yield
+    finally:
+        _scoped.reset(token)
+
+
+def mask_in_scope(values: Iterable[str]) -> bool:
+    """Until the `masking_scope` ends, for what may be an ordinary word elsewhere. Whether all will be masked."""
+    if (scope := _scoped.get(None)) is None:
+        return False
+    scope.update(given := set(values))
+    return all(len(value) >= _MIN_LENGTH for value in given)
+
+
+def known_secrets(stand_ins: Iterable[str] = ()) -> list[str]:
+    """Longest first, so that one which contains another is masked whole.
+
+    `stand_ins` are left out, unless the user's own environment holds them.
+    """
+    found = _remembered.union(_scoped.get(())).difference(stand_ins)
     for name, value in os.environ.items():
         # Some tools keep the working directory in a variable such as TOOL_PWD.
         if not (name.endswith("PWD") and value.startswith("/") and os.path.isdir(value)):
             found.update([value.strip()] if is_secret_name(name) else _URL_PASSWORD.findall(value))
-    return sorted((value for value in found if len(value) >= _MIN_LENGTH), key=len, reverse=True)
+    found = {value for value in found if len(value) >= _MIN_LENGTH}
+    # Checks, transcripts and agents' logs quote text as JSON.
+    found |= {json.dumps(value, ensure_ascii=False)[1:-1] for value in found}
+    return sorted(found, key=len, reverse=True)
 
 
 def telltale_secrets() -> list[str]:

@@ -67,6 +67,12 @@ class Call:
     def env(self) -> dict[str, str]:
         return {name: self.text(value, f"env.{name}") for name, value in self.custom.env.items()}
 
+    @property
+    def private_values(self) -> list[str]:
+        """Any value of `env` may be a credential, except one that only hands on a fact of the trial."""
+        facts = {f"${{{name}}}" for name in self._facts}
+        return [value for name, value in self.env.items() if self.custom.env[name] not in facts]
+
     @cached_property
     def input_file(self) -> Path:
         return self._file("input_file", _DEFAULT_INPUT)
@@ -140,8 +146,13 @@ class Call:
             return str(getattr(self, name))
         if name == "api_key":
             return self._api_key()
+        # What the engine's own settings name is its credential, even where the trial gets none of the user's.
+        return self._facts.get(name, self.job.env.get(name) or os.environ.get(name) or None)
+
+    @property
+    def _facts(self) -> dict[str, str]:
         job = self.job
-        plain = {
+        return {
             "workspace": str(job.workspace),
             "prompt": self.messages[0] if len(self.messages) == 1 else "",
             "model": self._model,
@@ -153,5 +164,3 @@ class Call:
             "timeout_seconds": str(self._seconds),
             "session_id": self.session_id,
         }
-        # What the engine's own settings name is its credential, even where the trial gets none of the user's.
-        return plain.get(name, job.env.get(name) or os.environ.get(name) or None)

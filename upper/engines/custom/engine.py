@@ -8,13 +8,13 @@ from upper.engines.custom.call import Call, Response
 from upper.engines.custom.check import settings_of
 from upper.engines.custom.local import run_local
 from upper.engines.custom.result import SessionResult, read_result
-from upper.engines.masking import masked
 from upper.engines.protocol import Answer, Job
 from upper.engines.skill_loads import loaded_skills
 from upper.models.usage import Usage
 from upper.suite.transcript import Entry
 from upper.system.errors import UpperError
 from upper.system.events import warn
+from upper.system.secrets import mask_in_scope, redact
 from upper.system.text import clip
 
 
@@ -40,10 +40,11 @@ class Custom:
             if self.can_resume and self._started and not self._session_id:
                 raise UpperError("a stateful engine must return a session_id while turns remain, and it gave none")
             self._started = True
-            hidden = list(call.env.values()) if self._custom.transport == "local" else []
-            return masked(self._answer(messages, self._exchange(call)), hidden)
+            if self._custom.transport == "local":
+                mask_in_scope(call.private_values)
+            return self._answer(messages, self._exchange(call))
         except (UpperError, OSError) as error:
-            return masked(Answer(transcript=_asked(messages), exit_code=1, fault="crash", error=str(error)))
+            return Answer(transcript=_asked(messages), exit_code=1, fault="crash", error=str(error))
 
     def _exchange(self, call: Call) -> Response:
         if self._custom.transport == "local" and self._custom.local:
@@ -71,7 +72,7 @@ class Custom:
         if response.fault:
             answer.fault, answer.error = response.fault, response.error
         elif answer.exit_code:
-            detail = clip(answer.stderr.strip() or answer.final_message.strip(), 1000)
+            detail = clip(redact(answer.stderr.strip() or answer.final_message.strip()), 1000)
             answer.fault, answer.error = (
                 "crash",
                 f"the engine exited with code {answer.exit_code}: {detail}".strip(": "),
@@ -79,7 +80,7 @@ class Custom:
         elif unreadable:
             answer.fault, answer.error = "crash", unreadable
         elif reported := result.reported_error:
-            answer.fault, answer.error = "crash", f"the engine reported an error: {clip(reported, 1000)}"
+            answer.fault, answer.error = "crash", f"the engine reported an error: {clip(redact(reported), 1000)}"
         return answer
 
     def _read(self, response: Response) -> tuple[SessionResult, str]:

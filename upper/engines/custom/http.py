@@ -17,6 +17,7 @@ from upper.suite.model import HttpTransport
 from upper.suite.patterns import glob_matches
 from upper.system.errors import UpperError
 from upper.system.files import inside
+from upper.system.secrets import redact
 from upper.system.stop import POLL_SECONDS, check_stop
 from upper.system.text import MAX_TEXT_BYTES, clip
 
@@ -50,7 +51,7 @@ def post(call: Call, http: HttpTransport) -> Response:
         return Response(exit_code=1, fault="missing", error=f"cannot reach {url} (engine.custom.http.url): {error}")
     text = body.decode("utf-8-sig", errors="replace")
     if status // 100 != 2:
-        detail = f"{url} answered HTTP {status}: {clip(text.strip(), 500)}"
+        detail = f"{url} answered HTTP {status}: {clip(redact(text).strip(), 500)}"
         return Response(exit_code=1, fault=_FAULTS.get(status, "crash"), error=detail)
     return Response(text)
 

@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError, field_validator
 from upper.suite.transcript import Entry
 from upper.system.errors import UpperError
 from upper.system.lenient import Lenient, without_nulls
+from upper.system.secrets import redact
 from upper.system.text import clip
 
 _ROLES = ("user", "assistant", "tool_call", "tool_result", "error")
@@ -84,7 +85,7 @@ def read_result(body: str) -> SessionResult:
         where = ".".join(map(str, first["loc"])) or "the whole"
         raise UpperError(f"the engine's result is not valid: {where}: {first['msg'].lower()}") from error
     except (ValueError, RecursionError) as error:
-        shown = repr(clip(body.strip(), 200)) if body.strip() else "nothing"
+        shown = repr(clip(redact(body).strip(), 200)) if body.strip() else "nothing"
         raise UpperError(
             f"the engine's result is not JSON; it gave {shown}. "
             "If that is its answer, set engine.custom.response_format to text"

@@ -19,6 +19,7 @@ from upper.results.trial import Check
 from upper.suite.model import AgentJudge
 from upper.system.files import remove_tree
 from upper.system.prompts import render
+from upper.system.secrets import redact
 from upper.system.text import clip
 
 _AGENT_TRIES = 2
@@ -101,8 +102,8 @@ class Hearing:
             try:
                 return read_as(answer.final_message, grades_shape(len(self.judge.criteria)))
             except ValueError as error:
-                problem = str(error)
-                message = f"{prompt}\n\n{render('evaluate/judge_again', reply=answer.final_message, problem=problem)}"
+                problem, reply = str(error), redact(answer.final_message)
+                message = f"{prompt}\n\n{render('evaluate/judge_again', reply=reply, problem=problem)}"
                 self.corrected = True
         raise TrialFault(
             "judge",

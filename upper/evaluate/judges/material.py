@@ -81,7 +81,7 @@ def _line(entry: Entry) -> str:
     if entry.tool_call:
         shown |= {"tool": entry.tool_call.name, "arguments": entry.tool_call.arguments}
     elif result := entry.tool_result:
-        shown |= {"status": result.status, "content": clip(redact(result.content), _TOOL_OUTPUT_CHARACTERS)}
+        shown |= {"status": result.status, "content": clip(result.content, _TOOL_OUTPUT_CHARACTERS)}
     else:
         shown["content"] = entry.content
     return json.dumps(shown, ensure_ascii=False, default=str)
@@ -92,7 +92,7 @@ def _diff(changes: Changes, context: JudgeContext) -> str:
         return ""
     changed = changes.before.changes_to(changes.after)
     old, new = (_texts(side, changed) for side in (changes.before, changes.after))
-    lines = (changes.reported_diff or unified_diff(old, new)).splitlines()
+    lines = redact(changes.reported_diff or unified_diff(old, new)).splitlines()
     limit = context.workspace_diff_max_lines or len(lines)
     return "\n".join(lines[:limit] + ([f"[{len(lines) - limit} more lines]"] if len(lines) > limit else []))
 

@@ -13,7 +13,7 @@ from upper.skill.read import read_skill
 from upper.skill.verification.contract import Parameter, parameters, resolve_inputs
 from upper.skill.verification.entry import command_for, find_entry
 from upper.system.process import Finished, run_process
-from upper.system.secrets import known_secrets, redact, redact_data
+from upper.system.secrets import known_secrets, mask_in_scope, redact, redact_data
 from upper.system.text import clip
 
 DEFAULT_TIMEOUT = 120.0
@@ -25,7 +25,7 @@ _EXCERPT = 2000
 
 @dataclass(frozen=True)
 class Verdict:
-    """Secrets are masked in all of it."""
+    """Secrets are masked in all of it, except that a trial masks `details` itself, after its checks."""
 
     status: Status
     details: dict[str, Any]
@@ -61,8 +61,9 @@ def run_verification(
         return Verdict("error", {"error": f"{argv[0]} cannot start: {error.strerror}"})
     secrets = _spellings(inputs.secrets)
     status, details = _read(finished, outputs, timeout, secrets)
-    masked = {key: redact_data(value, secrets) for key, value in details.items()}
-    return Verdict(status, masked, redact(finished.stderr, secrets))
+    if not mask_in_scope(secrets):
+        details = {key: redact_data(value, secrets) for key, value in details.items()}
+    return Verdict(status, details, redact(finished.stderr, secrets))
 
 
 def _spellings(secrets: Sequence[str]) -> list[str]:
