@@ -292,3 +292,18 @@ def test_real_skills_have_only_their_known_faults(corpus):
         ("flox-environments", "description_invalid"),
         ("git-commit-helper", "name_invalid"),
     }
+
+
+@pytest.mark.parametrize(
+    ("written", "mended"),
+    [
+        ("Use when: asked  # ours", "'Use when: asked'  # ours"),
+        ("Use when: fixing #42", "'Use when: fixing #42'"),
+        ('Use when: it says "a # b"', """'Use when: it says "a # b"'"""),
+    ],
+)
+def test_fix_keeps_a_comment_and_each_lines_own_end(tmp_path, upper, written, mended):
+    text = "---\r\nname: {}\r\ndescription: {}\n---\nAdd\nthem\r\nup.\n"
+    root = write_files(tmp_path / "totals", {"SKILL.md": text.format("Bad", written).encode()})
+    upper("lint", root, "--fix")
+    assert (root / "SKILL.md").read_bytes() == text.format("totals", mended).encode()

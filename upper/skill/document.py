@@ -225,7 +225,7 @@ def parse_json(text: str) -> Node | None:
 def quote_value(lines: list[str], index: int, column: int) -> list[str]:
     """Put in quotes the text that starts at this place and runs on over more deeply indented lines.
 
-    The number of lines stays the same.
+    The number of lines stays the same, and a `# comment` at the end stays one.
     """
     depth = len(lines[index]) - len(lines[index].lstrip(" -"))
     last = index
@@ -234,5 +234,17 @@ def quote_value(lines: list[str], index: int, column: int) -> list[str]:
             break
         if lines[number].strip():
             last = number
-    value = "\n".join([lines[index][column:], *lines[index + 1 : last + 1]]).rstrip().replace("'", "''")
-    return [*lines[:index], *f"{lines[index][:column]}'{value}'".split("\n"), *lines[last + 1 :]]
+    text = "\n".join([lines[index][column:], *lines[index + 1 : last + 1]]).rstrip()
+    value = _without_comment(text)
+    quoted = "'" + value.replace("'", "''") + "'" + text[len(value) :]
+    return [*lines[:index], *(lines[index][:column] + quoted).split("\n"), *lines[last + 1 :]]
+
+
+def _without_comment(text: str) -> str:
+    """`#42` is text, and so is a `#` within quotes or brackets."""
+    start = text.rfind("\n") + 1
+    for mark in re.finditer(r"[ \t]#[ \t]", text[start:]):
+        before = text[: start + mark.start()]
+        if not (before.count('"') % 2 or before.count("`") % 2 or before.count("(") > before.count(")")):
+            return before.rstrip()
+    return text

@@ -36,7 +36,7 @@ class File:
         return decoded[0] if decoded else None
 
     def with_text(self, text: str) -> "File":
-        """Other text in the same encoding and mode. Lines that stay keep their line ends."""
+        """Other text in the same encoding and mode. Lines that stay or change keep their line ends."""
         old, style = decode(self.data) or ("", TextStyle())
         if style.encode(old) == self.data or not old:
             return File(style.encode(text), self.executable)
@@ -44,7 +44,10 @@ class File:
         new = text.splitlines(keepends=True)
         parts: list[str] = []
         for tag, i, j, k, m in difflib.SequenceMatcher(None, old.splitlines(keepends=True), new).get_opcodes():
-            parts += saved[i:j] if tag == "equal" else [line.replace("\n", style.newline) for line in new[k:m]]
+            ends = ["\r\n" if line.endswith("\r\n") else "\n" for line in saved[i:j] if line.endswith("\n")]
+            ends += [style.newline] * (m - k)
+            changed = (line.replace("\n", end) for line, end in zip(new[k:m], ends, strict=False))
+            parts += saved[i:j] if tag == "equal" else changed
         return File(style.bom + "".join(parts).encode(style.encoding), self.executable)
 
 
