@@ -96,3 +96,9 @@ def test_bad_input(upper, install, source, project):
     (project / ".claude/skills/greet/.upper-install.json").write_text(json.dumps({"format_version": 2}))
     done = upper("install", source, "--agent", "claude-code")
     assert (done.code, "a newer upper" in done.err) == (2, True)
+
+
+def test_installed_shows_a_version_that_only_the_manifest_has(upper, project):
+    files = {"SKILL.md": "---\nname: greet\n---\n", "manifest.json": '{"version": "2.0.0"}'}
+    write_files(project / ".claude/skills/greet", files)
+    assert [skill["version"] for skill in upper("installed", "--json").json["skills"]] == ["2.0.0"]

@@ -1,22 +1,20 @@
 """The skills that a change to this one may break."""
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from upper.evaluate.subject import Subject, sibling_folders
-from upper.skill.manifest import MANIFEST_FILE, needed_skills
+from upper.skill.manifest import declarations, needed_skills
 from upper.skill.model import SKILL_FILE
 from upper.skill.read import parse_skill
-from upper.skill.snapshot import File, Snapshot
 
 
 def dependents(home: Path) -> list[Path]:
     """The skills beside `home` that need it, directly or through one another."""
-    needs = {folder: set(needed_skills(_declarations(folder))) for folder in sibling_folders(home)}
+    needs = {folder: set(needed_skills(declarations(folder))) for folder in sibling_folders(home)}
     found = [home]
     for needed in found:
-        names = {needed.name, parse_skill(_declarations(needed).text(SKILL_FILE) or "", needed.name).name}
+        names = {needed.name, parse_skill(declarations(needed).text(SKILL_FILE) or "", needed.name).name}
         found += [folder for folder, wanted in needs.items() if wanted & names and folder not in found]
     return found[1:]
 
@@ -33,12 +31,3 @@ def with_dependency(subject: Subject, dependency: Subject) -> Subject:
     ]
     settings = subject.suite.settings.model_copy(update={"skills": sources})
     return replace(subject, suite=subject.suite.model_copy(update={"settings": settings}), siblings=siblings)
-
-
-def _declarations(folder: Path) -> Snapshot:
-    """Only the files that name dependencies, since a catalogue may hold hundreds of skills."""
-    files = {}
-    for name in (SKILL_FILE, MANIFEST_FILE):
-        with suppress(OSError):
-            files[name] = File((folder / name).read_bytes())
-    return Snapshot(files)

@@ -1,7 +1,6 @@
 """Copy a skill to where an agent finds it, and list what is there."""
 
 import hashlib
-import re
 import secrets
 import shutil
 from collections.abc import Collection
@@ -11,9 +10,12 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from upper.skill.dotenv import without_dotenv
+from upper.skill.manifest import declarations
 from upper.skill.model import SKILL_FILE, Skill
 from upper.skill.read import read_skill
 from upper.skill.snapshot import File, Snapshot
+from upper.skill.versions import version_of
 from upper.system.bundled import bundled
 from upper.system.errors import UpperError
 from upper.system.files import remove_tree, user_folder
@@ -31,7 +33,6 @@ AGENTS = {
 }
 _ALIASES = {"claude": "claude-code", "qwen": "qwen-code", "qodercli": "qoder", "qoder-cli": "qoder"}
 _HOME_VARIABLES = {".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME"}
-_PRIVATE = re.compile(r"(?:^|/)\.env(?:\.[^/]*)?(?<!\.example)(?<!\.sample)(?<!\.template)$")
 Scope = Literal["project", "global"]
 
 
@@ -114,7 +115,7 @@ def _folders(agent: str, scope: Scope, project: Path) -> list[Path]:
 def _installable(files: Snapshot) -> Snapshot:
     """Without the evals, the author's keys, and copies that were installed inside the skill's own folder."""
     left_out = {"evals", "evals.json", RECEIPT, *(name for names in AGENTS.values() for name in names)}
-    return files.select(lambda path: path.split("/")[0] not in left_out and not _PRIVATE.search(path))
+    return without_dotenv(files).select(lambda path: path.split("/")[0] not in left_out)
 
 
 def _update(target: Path, source: _Source) -> tuple[Literal["updated", "unchanged", "refused"], str]:
@@ -187,11 +188,9 @@ def _describe(folder: Path, scope: Scope) -> Installed:
         skill = read_skill(folder)
     except UpperError:
         skill = Skill(name=folder.name)
-    metadata = skill.frontmatter.get("metadata")
-    version = skill.frontmatter.get("version") or (metadata.get("version") if isinstance(metadata, dict) else None)
     return Installed(
         name=skill.name,
-        version=None if version is None else str(version),
+        version=version_of(declarations(folder)),
         path=folder,
         scope=scope,
         agents=[],

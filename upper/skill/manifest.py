@@ -4,12 +4,14 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from upper.skill.model import SKILL_FILE
 from upper.skill.read import parse_skill
-from upper.skill.snapshot import Snapshot
+from upper.skill.snapshot import File, Snapshot
 
 MANIFEST_FILE = "manifest.json"
 
@@ -108,3 +110,12 @@ def _guess_kind(name: str, constraint: str, files: Snapshot) -> Kind:
         return "package"
     imported = {module for path in files if path.endswith(".py") for module in _IMPORT.findall(files.text(path) or "")}
     return "package" if name.replace("-", "_") in imported else "skill"
+
+
+def declarations(folder: Path) -> Snapshot:
+    """Only the files that state a version or dependencies, since a catalogue may hold hundreds of skills."""
+    files = {}
+    for name in (SKILL_FILE, MANIFEST_FILE):
+        with suppress(OSError):
+            files[name] = File((folder / name).read_bytes())
+    return Snapshot(files)
