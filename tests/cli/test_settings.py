@@ -47,7 +47,7 @@ def test_the_nearest_file_within_the_repository_counts(tmp_path, monkeypatch):
     files = {".upper.yaml": "max_runs: 1", "a/.upper.yml": "max_runs: 2", "a/skill/x": "", "b/.git/x": "", "b/s/x": ""}
     write_files(tmp_path, files)
     assert project_settings([str(tmp_path / "a/skill")]) == {"max_runs": 2}
-    assert project_settings(["--state-dir", str(tmp_path / "a"), str(tmp_path / "b/s")]) == {}
+    assert project_settings(["--state-dir", str(tmp_path / "a"), str(tmp_path / "b/s")], ["--state-dir"]) == {}
     monkeypatch.chdir(tmp_path)
     assert project_settings(["-m", "a\0" + "long" * 999]) == {"max_runs": 1}
 
@@ -106,3 +106,10 @@ def test_bash_completes_commands_and_flags():
     """
     done = subprocess.run(["bash", "-ec", script], capture_output=True, text=True, check=True)
     assert done.stdout.splitlines() == ["diagnose discard", "--max-cost"]
+
+
+@pytest.mark.parametrize("flags", [["--format", "html"], ["--baseline"], ["-v"]])
+def test_a_flags_value_is_not_taken_for_the_skill(upper, skill, tmp_path, monkeypatch, flags):
+    write_files(tmp_path, {"html/index.html": "", "project/.upper.yaml": "max_runs: 0"})
+    monkeypatch.chdir(tmp_path)
+    assert upper("run", "--json", *flags, skill).json["out_of_budget"]

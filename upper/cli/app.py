@@ -12,7 +12,7 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from upper.cli.background import current_arguments
 from upper.cli.output import BAD_INPUT, FAILED, INTERRUPTED, print_error
@@ -73,7 +73,9 @@ class LazyGroup(TyperGroup):
             from upper.models.credentials import load_user_settings
 
             load_user_settings()
-            ctx.default_map = {name: project_settings(rest)}
+            options = [option for option in load_command(name).params if isinstance(option, TyperOption)]
+            valued = [flag for option in options if not (option.is_flag or option.count) for flag in option.opts]
+            ctx.default_map = {name: project_settings(rest, valued)}
         return name, load_command(name), rest
 
     def invoke(self, ctx: Any) -> Any:

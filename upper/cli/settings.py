@@ -3,7 +3,7 @@
 import difflib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -17,11 +17,6 @@ if TYPE_CHECKING:
     from upper.skill.document import Node
 
 SETTINGS_FILES = (".upper.yaml", ".upper.yml")
-# What follows one of these is a path, but not a skill's.
-_PATH_FLAGS = {
-    "--config", "--event-log", "--from", "--junit", "--output", "--output-dir",
-    "--patch", "--record", "--result", "--state-dir", "--summary", "--workspace",
-}  # fmt: skip
 _BUDGET_SECTIONS = ("budget", "budgets")
 
 
@@ -69,9 +64,9 @@ SETTINGS = {
 }
 
 
-def project_settings(arguments: list[str]) -> dict[str, Any]:
-    """From the nearest file at or above the first path named, else the current folder, up to the repository's top."""
-    values = [value for flag, value in zip(["", *arguments], arguments, strict=False) if flag not in _PATH_FLAGS]
+def project_settings(arguments: list[str], flags_with_values: Collection[str] = ()) -> dict[str, Any]:
+    """From the nearest file at or above the first path argument, else the current folder, within the repository."""
+    values = [value for flag, value in zip(["", *arguments], arguments, strict=False) if flag not in flags_with_values]
     named = next((Path(value).resolve() for value in values if os.path.exists(value)), None)
     for start in filter(None, [named, Path.cwd()]):
         for folder in (start, *start.parents):
