@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.support.files import commit_all, write_files
+from tests.support.skills import write_skill
 from upper.skill.find import find_skill
 from upper.skill.snapshot import Snapshot
 from upper.suite.load import load_suite
@@ -79,3 +80,16 @@ def test_import_hides_no_other_suite(upper, catalogue):
     assert upper("import", root / "evals/triggers.json", "--output", root / "other").code == 0
     assert upper("import", root / "evals/evals.json").code == 0
     assert [case.id for case in load_suite(root).cases] == ids
+
+
+@pytest.mark.parametrize(("name", "warnings"), [("delete", 1), ("mcp__gh__delete", 0)])
+def test_validate_warns_of_a_mocked_tools_bare_name(upper, tmp_path, name, warnings):
+    case = {"input": {"prompt": "Go."}, "judge": {"type": "rule_based", "failure": [{"tool_called": {"name": name}}]}}
+    servers = [{"name": "gh", "mode": "mocked", "config_ref": "evals/gh.yaml"}]
+    suite, files = (
+        {"engine": {"name": "builtin"}, "mcp": {"servers": servers}},
+        {"evals/gh.yaml": "tools: {delete: {response: ok}}"},
+    )
+    skill = write_skill(tmp_path / "greet", cases={"a": case}, suite=suite, files=files)
+    problems = upper("validate", skill, "--json").json["problems"]
+    assert ["write `mcp__gh__delete`" in problem["message"] for problem in problems] == [True] * warnings

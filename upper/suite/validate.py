@@ -1,10 +1,13 @@
 """Everything that is wrong with a skill's suite, without running it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from upper.skill.find import SkillLocation
 from upper.skill.read import read_skill
 from upper.suite.load import InvalidSuite, load_suite
+from upper.suite.model import RuleJudge, Suite, ToolRule
 from upper.system.errors import Problem, UpperError
 
 
@@ -26,7 +29,10 @@ def validate_suite(location: SkillLocation) -> Validation:
     name, cases = location.root.name, 0
     try:
         suite = load_suite(location.root, location.suite_file)
-        cases, problems = len(suite.cases) + len(suite.broken_cases), list(suite.problems)
+        cases, problems = (
+            len(suite.cases) + len(suite.broken_cases),
+            [*suite.problems, *_bare_tool_names(suite, location.root)],
+        )
     except InvalidSuite as error:
         problems = list(error.problems)
     try:
@@ -36,3 +42,15 @@ def validate_suite(location: SkillLocation) -> Validation:
     except UpperError as error:
         problems.append(Problem("error", error.message, error.file, error.line))
     return Validation(name, str(location.root), cases, problems)
+
+
+def _bare_tool_names(suite: Suite, root: Path) -> Iterator[Problem]:
+    """A custom engine names its tools as it likes."""
+    for case in () if suite.settings.engine and suite.settings.engine.custom else suite.cases:
+        mocked = {tool.name: f"mcp__{server.name}__{tool.name}" for server in case.mcp_servers for tool in server.tools}
+        rules = [
+            rule for judge in case.judges if isinstance(judge, RuleJudge) for rule in judge.success + judge.failure
+        ]
+        for name in dict.fromkeys(rule.name for rule in rules if isinstance(rule, ToolRule) and rule.name in mocked):
+            message = f"a rule names `{name}`, which matches no call of the mocked tool; write `{mocked[name]}`"
+            yield Problem("warning", message, str(root / case.file), case.line)
