@@ -8,6 +8,8 @@ import pytest
 from tests.support.files import write_files
 from tests.support.model_server import call
 from tests.support.skills import says, write_skill
+from upper.evaluate.requirements import with_requirements
+from upper.skill.snapshot import Snapshot
 from upper.system.sandbox import bubblewrap
 
 LISTING = "reply = ' '.join(sorted(os.path.join(d, n)[2:] for d, _, names in os.walk('.') for n in names))"
@@ -259,3 +261,23 @@ def test_sandbox_confines_set_up_the_agent_and_the_judge_script(trial_of, tmp_pa
     )
     assert trial.status == "PASS", trial.error
     assert not escape.exists()
+
+
+@pytest.mark.parametrize(("marker", "seen"), [("# upper: generated: true\n", 0), ("", 3)])
+def test_a_generated_case_gets_no_other_skills_dotenv(trial_of, tmp_path, marker, seen):
+    for name in ("base", "listed"):
+        write_skill(tmp_path / name, files={".env": "A=b", ".env.example": "A="})
+    files = {"manifest.json": '{"dependencies": {"skills": ["base"]}}', ".env.production": "A=b"}
+    suite = {"skills": [{"path": ".", "target": "s/greet"}, {"path": "../listed", "target": "s/listed"}]}
+    trial = trial_of(marker + "input: {prompt: Go.}\n", files=files, suite=suite, agent=LISTING)
+    names = [name.rpartition("/")[2] for name in trial.response.split()]
+    assert (names.count(".env") + names.count(".env.production"), names.count(".env.example")) == (seen, 2)
+
+
+@pytest.mark.parametrize(("edited", "builds"), [("more.txt", 2), ("pins/all.txt", 2), ("notes.md", 1)])
+def test_an_edit_to_any_included_list_builds_the_environment_again(monkeypatch, edited, builds):
+    monkeypatch.setattr("upper.evaluate.requirements._build_once", lambda *_: None)
+    lists = {"requirements.txt": "-r reqs/base.txt # ours", "reqs/base.txt": "--requirement=../more.txt"}
+    old = Snapshot.of_texts({**lists, "more.txt": "-cpins/all.txt\n-r requirements.txt\n", "pins/all.txt": ""})
+    new = old.with_text(edited, (old.text(edited) or "") + "tiny==2\n")
+    assert len({with_requirements({}, [files])["VIRTUAL_ENV"] for files in (old, new)}) == builds

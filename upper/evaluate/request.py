@@ -1,9 +1,8 @@
 """Everything that one trial needs, as a value that can be hashed or sent to another machine."""
 
 import hashlib
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from upper.evaluate.subject import Subject
 from upper.models.select import open_model
 from upper.results.state import state_dir
 from upper.results.trial import Configuration, Status, Trial
+from upper.skill.dotenv import without_dotenv
 from upper.skill.snapshot import Snapshot
 from upper.suite.model import AgentJudge, Case, EngineConfig, Settings, Suite
 from upper.system.errors import UpperError
@@ -27,7 +27,6 @@ from upper.system.secrets import remember_secrets_among
 
 _RUNTIMES = ("none", "docker", "opensandbox")
 _ONLY_DESCRIBE = ("file", "line", "title", "description", "tag")
-_DOTENV = re.compile(r"(?:^|/)\.env(?:\.local)?$")
 
 JudgeKey = tuple[str | None, str, bool]
 
@@ -118,7 +117,6 @@ def plan_trials(
     here = options.runner == "upper" and not options.scheduler
     whole = WholeSuite(subject.home, subject.files, suite.file, suite.baseline) if options.runner != "upper" else None
     hidden = (subject.home, state_dir(subject.home), *([options.state_dir.resolve()] if options.state_dir else []))
-    without_dotenv = subject.installed.select(lambda path: not _DOTENV.search(path))
     requests = []
     for engine in choose_engines(suite.settings.engine, options):
         if here:
@@ -133,7 +131,7 @@ def plan_trials(
                 engine=engine,
                 configuration=configuration,
                 skill_name=subject.skill.name,
-                files=without_dotenv if case.generated else subject.installed,
+                files=subject.installed,
                 needed=subject.needed,
                 settings=suite.settings if case.should_trigger is None else among_neighbours,
                 choice=choice,
@@ -146,7 +144,21 @@ def plan_trials(
             )
             for case in (suite.cases if cases is None else cases)
         ]
-    return requests
+    return [_without_keys(request) if request.case.generated else request for request in requests]
+
+
+def _without_keys(request: TrialRequest) -> TrialRequest:
+    """Every skill that the trial installs loses its `.env` files."""
+    skills = [
+        source.model_copy(update={"files": source.files and without_dotenv(source.files)})
+        for source in request.settings.skills
+    ]
+    return replace(
+        request,
+        files=without_dotenv(request.files),
+        needed={name: without_dotenv(files) for name, files in request.needed.items()},
+        settings=request.settings.model_copy(update={"skills": skills}),
+    )
 
 
 def _with_neighbours(subject: Subject) -> Settings:

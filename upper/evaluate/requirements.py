@@ -4,6 +4,8 @@ import hashlib
 import importlib.util
 import json
 import os
+import posixpath
+import re
 import shutil
 import sys
 import time
@@ -24,6 +26,7 @@ _READY = "ready"
 _INSTALL_SECONDS = 900
 _REMEMBER_FAILURE_SECONDS = 60
 _SITE_FOLDERS = "import json, sys; print(json.dumps([p for p in sys.path if p.endswith('-packages')]))"
+_INCLUDE = re.compile(r"""(?m)^\s*(?:-[rc]|--requirement|--constraint)[= \t]*["']?([^"'\n]+?)["']?\s*(?:\s#.*)?$""")
 _failures: dict[Path, tuple[float, str]] = {}
 
 
@@ -51,10 +54,17 @@ def _listed(files: Snapshot) -> bool:
 
 
 def _inputs(files: Snapshot) -> Snapshot:
-    """requirements.txt and the files or folders that it names."""
-    words = {word.removeprefix("./").rstrip("/") for word in (files.text(REQUIREMENTS) or "").split()}
-    folders = tuple(f"{word}/" for word in words)
-    return files.select(lambda path: "." in words or path in (REQUIREMENTS, *words) or path.startswith(folders))
+    """requirements.txt, the lists that it includes at any depth, and the files or folders that those name."""
+    lists, named = [REQUIREMENTS], set[str]()
+    for name in lists:
+        text, folder = files.text(name) or "", posixpath.dirname(name)
+        included = (posixpath.normpath(posixpath.join(folder, path)) for path in _INCLUDE.findall(text))
+        lists += [path for path in included if path not in lists]
+        # pip reads some paths from the list's own folder, and others from the working one.
+        words = re.findall(r"[^\s=\[]+", text)
+        named |= {posixpath.normpath(posixpath.join(base, word)) for word in words for base in ("", folder)}
+    folders = tuple(f"{path}/" for path in named)
+    return files.select(lambda path: "." in named or path in lists or path in named or path.startswith(folders))
 
 
 def _build_once(folder: Path, python: str, skills: Sequence[Snapshot], extra: Sequence[str]) -> None:
