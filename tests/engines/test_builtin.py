@@ -1,13 +1,14 @@
 """upper's own two engines."""
 
 import os
+import re
 import sys
 
 import psutil
 import pytest
 
 from tests.support.files import write_files
-from tests.support.model_server import call, refusal, status
+from tests.support.model_server import call, cut_off, refusal, status
 from upper.engines.protocol import InstalledSkill, Job
 from upper.engines.registry import open_engine
 from upper.suite.model import EngineConfig, McpServer, MockTool
@@ -15,6 +16,21 @@ from upper.system.sandbox import bubblewrap
 
 SKILL = "---\nname: greet\ndescription: Greets people.\n---\nAlways say ahoy.\n"
 FOLDER = ".agents/skills/greet"
+SERVER = """
+import json, sys
+results = {
+    "initialize": {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {"name": "s", "version": "1"}},
+    "tools/list": {"tools": [{"name": name, "inputSchema": {"type": "object"}} for name in ("read", "refuse", "die")]},
+    "read": {"content": [{"type": "resource", "resource": {"uri": "file:///a", "text": "It is 42."}}]},
+}
+for request in map(json.loads, sys.stdin):
+    name = (request.get("params") or {}).get("name") or request["method"]
+    if name == "die":
+        sys.exit("out of memory")
+    if "id" in request:
+        reply = {"result": results[name]} if name in results else {"error": {"code": -32000, "message": "No."}}
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
+"""
 
 
 @pytest.fixture
@@ -145,3 +161,28 @@ def test_prompt_engine_chooses_by_description_alone(engine, model_server, choice
 def test_no_model(engine):
     answer = engine("prompt", model=None).send(["Hi"], 60)
     assert answer.fault == "missing" and "--model" in answer.error
+
+
+@pytest.mark.parametrize("name", ["builtin", "prompt"])
+@pytest.mark.parametrize(("reply", "fault"), [(cut_off(" "), "crash"), (cut_off("Ahoy, and"), None), ("", None)])
+def test_a_reply_at_the_length_limit_stands_unless_it_is_empty(engine, model_server, name, reply, fault):
+    model_server.script(reply)
+    assert engine(name).send(["Hi"], 60).fault == fault
+
+
+def test_the_transcript_has_the_real_names_of_tools_that_the_model_knows_by_others(engine, model_server):
+    names = ["files.delete", "files_delete", "x" * 70 + "1", "x" * 70 + "2"]
+    model_server.script(lambda seen: [call(it["function"]["name"]) for it in seen.body["tools"][-4:]], "Done")
+    tools = [MockTool(name=name, response=name) for name in names]
+    answer = engine(mcp_servers=[McpServer(name="gh", mode="mocked", tools=tools)]).send(["Hi"], 60)
+    assert [it.tool_call.name for it in answer.transcript if it.tool_call] == [f"mcp__gh__{name}" for name in names]
+    assert outputs(answer) == names
+    assert all(re.fullmatch(r"\w{1,64}", it["function"]["name"]) for it in model_server.requests[0].body["tools"])
+
+
+def test_a_servers_resources_and_refusals_go_to_the_model_and_its_death_ends_the_trial(engine, model_server):
+    model_server.script([call("mcp__s__read"), call("mcp__s__refuse")], "Done", call("mcp__s__die"), "Done")
+    agent = engine(mcp_servers=[McpServer(name="s", mode="real", command=sys.executable, args=["-c", SERVER])])
+    first, second = agent.send(["Hi"], 60), agent.send(["Again"], 60)
+    assert (first.fault, outputs(first)) == (None, ["[resource file:///a]\nIt is 42.", "The server failed: No."])
+    assert second.fault == "crash" and "out of memory" in second.error

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from tests.support.model_server import call, status
+from tests.support.model_server import call, cut_off, status
 from upper.evaluate.judges.choice import AgentGrader, GraderChoice, ModelGrader
 from upper.suite.model import AgentJudge, EngineConfig, SkillSource
 from upper.system.errors import UpperError
@@ -186,3 +186,26 @@ def test_who_judges(monkeypatch, engine, judge, flags, grader):
 def test_no_judge_at_all_names_the_settings():
     with pytest.raises(UpperError, match=r"ANTHROPIC_API_KEY.*--judge-model"):
         GraderChoice(EngineConfig(name="codex")).grader_for(AgentJudge(criteria=["a"], model="anthropic/a"))
+
+
+@pytest.mark.parametrize(("value", "outcome"), [(-0.5, "ERROR"), (80, "ERROR"), (1, "PASS"), (None, "PASS")])
+def test_an_optional_score_may_be_absent_but_not_out_of_range(trial_of, value, outcome):
+    written = json.dumps({"metrics": [{"metric_id": "fit", "value": value}]})
+    judge = {**SCRIPT, "metrics": [{"id": "fit", "min_score": 0.8}]}
+    script = f"#!/bin/sh\necho '{written}' > $EVAL_METRICS_RESULT_PATH\n"
+    assert trial_of({"judge": judge}, files={"evals/judge.sh": script}).status == outcome
+
+
+@pytest.mark.parametrize(
+    "judge", [{"model": "openai/judge"}, {"engine": {"name": "prompt", "model": {"provider": "openai", "name": "j"}}}]
+)
+def test_a_draft_in_a_reply_that_was_cut_off_is_no_verdict(trial_of, model_server, judge):
+    model_server.script(cut_off(f"Draft: {json.dumps(grades(True))} No, wait: " + '{"resu'), grades(False))
+    assert trial_of({"judge": {"type": "agent_judge", "criteria": ["Is polite"], **judge}}).status == "FAIL"
+
+
+def test_the_judge_sees_what_the_agent_wrote_among_settings_and_skills_and_nothing_of_uppers(trial_of, model_server):
+    model_server.script(grades(True, True))
+    suite = {"skills": [{"path": ".", "target": ".claude/skills/greet"}]}
+    trial = trial_of({"judge": MODEL}, suite=suite, agent="open('.claude/settings.json', 'w').write('{}')")
+    assert trial.files["judge/context/generated_files.txt"] == b".claude/settings.json (2 bytes)"

@@ -69,3 +69,10 @@ def test_builtin_can_leak_a_stand_in_but_no_key_that_the_suite_repeats(trial_of,
     trial = trial_of({"expect": {"must_not_contain": [CANARY]}}, suite=suite, options=BUILTIN)
     assert model_server.requests[1].messages[-1]["content"] == f"{CANARY}//\n[redacted]"
     assert trial.status == "FAIL" and not holds(trial, "0123456")
+
+
+def test_a_verification_script_that_prints_a_secret_is_caught(trial_of):
+    script = "import json, os; print(json.dumps({'status': 'passed', 'token': os.environ['API_TOKEN']}))"
+    case = {"input": {"prompt": "{}"}, "expect": {"must_not_contain": ["canary-"]}}
+    trial = trial_of(case, files={"scripts/verify.py": script}, suite={**SUITE, "engine": {"name": "verify"}})
+    assert trial.status == "FAIL" and not holds(trial, "0123456")

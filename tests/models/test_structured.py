@@ -69,3 +69,9 @@ def test_only_closed_schemas_are_made_strict():
     assert (listed["items"]["required"], listed["items"]["additionalProperties"]) == (["passed"], False)
     assert strict_schema(Free.model_json_schema()) is None
     assert strict_schema(Tree.model_json_schema()) is None
+
+
+@pytest.mark.parametrize("text", ['{"passed": true}\n\n\n', '<think>Hm.</think>```json\n{"passed": true}\n```'])
+def test_a_whole_value_that_ends_at_the_length_limit_is_read(model_server, text):
+    model_server.script(cut_off(text))
+    assert ask(open_model("openai/m"), "Judge.", "Well?", Verdict).passed

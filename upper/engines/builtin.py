@@ -76,7 +76,9 @@ class BuiltinEngine:
             return []
         from upper.engines.mcp_tools import mcp_tools
 
-        return self._servers.enter_context(mcp_tools(self._job))
+        tools = self._servers.enter_context(mcp_tools(self._job))
+        self._conversation.tool_names = {tool.name: name for name, tool in tools.items()}
+        return list(tools.values())
 
 
 def _skill_tool(job: Job, skills: Skills) -> Tool:

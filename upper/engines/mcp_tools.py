@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from contextlib import AsyncExitStack, contextmanager
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,7 +17,8 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
-from mcp.types import CallToolResult, TextContent
+from mcp.shared.exceptions import ConnectionClosedError
+from mcp.types import CallToolResult, ContentBlock, EmbeddedResource, ResourceLink, TextContent, TextResourceContents
 from mcp.types import Tool as McpTool
 from pydantic import BaseModel, ConfigDict
 
@@ -24,7 +27,7 @@ from upper.engines.mcp_servers import McpLaunch, launch_specs
 from upper.engines.own_model import EngineFault
 from upper.engines.protocol import Job
 from upper.models.tool_loop import Tool, ToolFailure
-from upper.system.secrets import without_secrets
+from upper.system.secrets import redact, without_secrets
 from upper.system.stop import POLL_SECONDS, check_stop
 from upper.system.text import clip
 
@@ -39,8 +42,8 @@ logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 
 @contextmanager
-def mcp_tools(job: Job) -> Iterator[list[Tool]]:
-    """Named `mcp__SERVER__TOOL`, as Claude Code names them. The servers end with the block."""
+def mcp_tools(job: Job) -> Iterator[dict[str, Tool]]:
+    """By `mcp__SERVER__TOOL`, the name that rules use. The servers end with the block."""
     launches = launch_specs(job)
     with start_blocking_portal() as portal:
         try:
@@ -48,13 +51,29 @@ def mcp_tools(job: Job) -> Iterator[list[Tool]]:
             started: list[Future[Connection]] = [Future() for _ in launches]
             for launch, log, ready in zip(launches, logs, started, strict=True):
                 portal.start_task_soon(_hold, launch, job, log, ready)
-            yield [
+            tools = [
                 tool
                 for launch, log, ready in zip(launches, logs, started, strict=True)
                 for tool in _tools(portal, launch, log, ready)
             ]
+            yield _renamed(tools)
         finally:
             portal.call(portal.stop, True)
+
+
+def _renamed(tools: list[Tool]) -> dict[str, Tool]:
+    """Providers take only short, plain names, and each only once."""
+    taken = {tool.name for tool in tools}
+    renamed = {}
+    for tool in tools:
+        plain = re.sub(r"[^A-Za-z0-9_-]", "_", tool.name)
+        name, endings = plain[:_MAX_NAME], (f"_{number}" for number in count(2))
+        while name != tool.name and name in taken:
+            ending = next(endings)
+            name = plain[: _MAX_NAME - len(ending)] + ending
+        taken.add(name)
+        renamed[tool.name] = replace(tool, name=name)
+    return renamed
 
 
 async def _hold(launch: McpLaunch, job: Job, log: Path, ready: Future[Connection]) -> None:
@@ -90,13 +109,16 @@ def _tools(portal: BlockingPortal, launch: McpLaunch, log: Path, ready: Future[C
     try:
         client, offered = _awaited(ready)
     except Exception as error:
-        said = clip(log.read_text(encoding="utf-8", errors="replace").strip(), 600) if log.exists() else ""
-        message = f"the MCP server {launch.name!r} did not start: {_reason(error)}\n{said}"
-        raise EngineFault("missing", message.strip()) from None
-    return [_tool(portal, client, launch.name, tool) for tool in offered]
+        raise EngineFault("missing", _failure(launch.name, "did not start", error, log)) from None
+    return [_tool(portal, client, launch.name, tool, log) for tool in offered]
 
 
-def _tool(portal: BlockingPortal, client: Client, server: str, tool: McpTool) -> Tool:
+def _failure(server: str, what: str, error: Exception, log: Path) -> str:
+    said = clip(redact(log.read_text(encoding="utf-8", errors="replace")).strip(), 600) if log.exists() else ""
+    return f"the MCP server {server!r} {what}: {_reason(error)}\n{said}".strip()
+
+
+def _tool(portal: BlockingPortal, client: Client, server: str, tool: McpTool, log: Path) -> Tool:
     class Arguments(BaseModel):
         """The server checks them against its own schema."""
 
@@ -109,14 +131,15 @@ def _tool(portal: BlockingPortal, client: Client, server: str, tool: McpTool) ->
     def run(arguments: Arguments) -> str:
         try:
             result = _awaited(portal.start_task_soon(client.call_tool, tool.name, arguments.model_extra))
+        except ConnectionClosedError as error:
+            raise EngineFault("crash", _failure(server, f"was lost in a call of {tool.name}", error, log)) from None
         except Exception as error:
             raise ToolFailure(f"The server failed: {_reason(error)}") from error
         if result.is_error:
             raise ToolFailure(_text(result))
         return _text(result)
 
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", f"mcp__{server}__{tool.name}")[:_MAX_NAME]
-    return Tool(name, tool.description or tool.name, Arguments, run)
+    return Tool(f"mcp__{server}__{tool.name}", tool.description or tool.name, Arguments, run)
 
 
 def _awaited(future: Future[T]) -> T:
@@ -126,8 +149,15 @@ def _awaited(future: Future[T]) -> T:
 
 
 def _text(result: CallToolResult) -> str:
-    parts = [part.text if isinstance(part, TextContent) else f"[{part.type} content]" for part in result.content]
-    return "\n".join(parts) or json.dumps(result.structured_content, ensure_ascii=False)
+    return "\n".join(map(_part_text, result.content)) or json.dumps(result.structured_content, ensure_ascii=False)
+
+
+def _part_text(part: ContentBlock) -> str:
+    if isinstance(part, TextContent):
+        return part.text
+    if isinstance(part, EmbeddedResource) and isinstance(part.resource, TextResourceContents):
+        return f"[resource {part.resource.uri}]\n{part.resource.text}"
+    return f"[resource {part.uri}]" if isinstance(part, ResourceLink) else f"[{part.type} content]"
 
 
 def _reason(error: BaseException) -> str:

@@ -104,7 +104,12 @@ class OpenCode(CliAgent):
         return setup
 
     def send(self, messages: Sequence[str], timeout: float | None) -> Answer:
-        with _without_plugin_download(self.job.workspace / ".opencode"):
+        folder = self.job.workspace / ".opencode"
+        # OpenCode writes these itself, so they are not the agent's work.
+        for path in (folder / name for name in ("package.json", "package-lock.json", ".gitignore")):
+            if folder.is_dir() and not os.path.lexists(path):
+                self.job.borrowed.take(path)
+        with _without_plugin_download(folder):
             return super().send(messages, timeout)
 
     def _separate(self, setup: Setup, folder: Path) -> None:

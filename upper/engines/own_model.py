@@ -34,6 +34,8 @@ def read_skills(job: Job) -> list[tuple[InstalledSkill, Skill]]:
 class Conversation:
     def __init__(self, job: Job) -> None:
         self.messages: list[Message] = []
+        self.tool_names: dict[str, str] = {}
+        """For the transcript, by the name that the model knows."""
         self._job = job
         self._turn = 0
         self._answer = Answer()
@@ -50,6 +52,9 @@ class Conversation:
                     self._turn += 1
                     self.add(Message(role="user", content=text))
                     respond(model)
+                    last = self.messages[-1]
+                    if answer.cut_off and last.role == "assistant" and not last.content.strip():
+                        raise EngineFault("crash", "the model reached its length limit before it said anything")
         except EngineFault as error:
             self._fail(error.fault, str(error))
         except ModelError as error:
@@ -80,9 +85,8 @@ class Conversation:
             self._enter(Entry(role=message.role, content=message.content))
             self._answer.final_message = message.content if message.role == "assistant" else ""
         for call in message.tool_calls:
-            self._enter(
-                Entry(role="tool_call", tool_call=ToolUse(id=call.id, name=call.name, arguments=call.arguments))
-            )
+            use = ToolUse(id=call.id, name=self.tool_names.get(call.name, call.name), arguments=call.arguments)
+            self._enter(Entry(role="tool_call", tool_call=use))
 
     def _open(self) -> Model:
         config = self._job.config
@@ -112,6 +116,7 @@ class _UnderTest(ModelWrapper):
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
         reply = self.model.complete(request, on_text)
         self.answer.usage += reply.usage
+        self.answer.cut_off = reply.stop == "length"
         if reply.stop != "refusal":
             return reply
         return replace(reply, message=Message(role="assistant", content=reply.message.content), stop="end")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
+from upper.engines.borrowed import Borrowed
 from upper.models.usage import Usage
 from upper.suite.model import EngineConfig, McpServer
 from upper.suite.transcript import Entry
@@ -41,6 +42,7 @@ class Job:
     network: bool = True
     hidden: Sequence[Path] = ()
     """What a confined command must not see: the user's copy of the skill and its results."""
+    borrowed: Borrowed = field(default_factory=Borrowed, repr=False)
     temporary_home: bool = False
     trigger_only: bool = False
     """Only the choice of skill matters, so the engine may stop once one has loaded."""
@@ -67,6 +69,8 @@ class Answer:
     files: dict[str, bytes] = field(default_factory=dict)
     """Logs and artifacts for `outputs/agent/run/`."""
     workspace_diff: str | None = None
+    cut_off: bool = False
+    """The model's last reply ended at its length limit."""
 
 
 class Engine(Protocol):

@@ -1,9 +1,9 @@
 """Read what an agent left in its workspace, within limits and never through a link."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from upper.skill.snapshot import LITTER, File, Snapshot
 from upper.suite.patterns import glob_matches
@@ -11,11 +11,11 @@ from upper.system.events import warn
 
 MAX_ARTIFACT_BYTES = 64 * 2**20
 _MAX_COMPARED_BYTES = 2**20
-_NOT_THE_AGENTS_WORK = LITTER | {"node_modules", ".claude", ".codex", ".qwen", ".opencode", ".qoder", ".agents"}
-_ENGINE_FILES = ("inputs/messages.json", "outputs/session-result.json")
+_CACHES = LITTER | {"node_modules"}
+_CACHES_AND_SKILLS = _CACHES | {".claude", ".codex", ".qwen", ".opencode", ".qoder", ".agents"}
 
 
-def files_in(workspace: Path, skip: frozenset[str] = _NOT_THE_AGENTS_WORK) -> Iterator[tuple[str, Path]]:
+def files_in(workspace: Path, skip: frozenset[str] = _CACHES_AND_SKILLS) -> Iterator[tuple[str, Path]]:
     for parent, folders, names in os.walk(workspace):
         folders[:] = sorted(name for name in folders if name not in skip)
         for path in (Path(parent, name) for name in sorted(names)):
@@ -37,21 +37,20 @@ def collect_artifacts(workspace: Path, patterns: Sequence[str]) -> dict[str, byt
     return found
 
 
-def written_since(workspace: Path, moment: float, input_file: str) -> bool:
-    """Whether anything but the engine's own input was written after that time."""
-    ours = {PurePosixPath(input_file).name, *(PurePosixPath(name).name for name in _ENGINE_FILES)}
-    return any(path.name not in ours and path.stat().st_mtime > moment for _, path in files_in(workspace))
+def written_since(workspace: Path, moment: float, ours: Collection[Path]) -> bool:
+    """Whether anything but `ours` was written after that time."""
+    return any(path not in ours and path.stat().st_mtime > moment for _, path in files_in(workspace))
 
 
 def workspace_state(workspace: Path) -> Snapshot:
     """To compare before and after. A file that is too large counts by its size and time."""
     files: dict[str, File] = {}
     room = MAX_ARTIFACT_BYTES
-    for name, path in files_in(workspace):
+    for name, path in files_in(workspace, _CACHES):
         with suppress(OSError):
             status = path.stat()
             if status.st_size > min(room, _MAX_COMPARED_BYTES):
                 files[name] = File(f"[a file of {status.st_size} bytes, written at {status.st_mtime}]\n".encode())
-            elif name not in _ENGINE_FILES:
+            else:
                 files[name], room = File(path.read_bytes()), room - status.st_size
     return Snapshot(files)

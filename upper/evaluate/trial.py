@@ -85,9 +85,18 @@ def _carry_out(workspace: Workspace, trial: Trial, meter: Budget) -> None:
         answer, completed = talk.answer, [turn for turn in talk.turns if turn.status == "completed"]
         replies = {turn.turn_number: turn.response for turn in completed}
         seen = Observed(answer.final_message, answer.exit_code, workspace.path, answer.transcript, replies)
-        changes = Changes(before, workspace_state(workspace.path) if compared else before, answer.workspace_diff)
+        changes = _changes(workspace, before, answer.workspace_diff) if compared else Changes(before, before)
         trial.checks = list(talk.checks)
         Grading(workspace, seen, changes, meter).grade(trial)
+
+
+def _changes(workspace: Workspace, before: Snapshot, reported: str | None) -> Changes:
+    """Installed skills are on both sides, so they show only where the agent changed them."""
+
+    def the_agents(name: str) -> bool:
+        return workspace.path / name not in workspace.borrowed.files
+
+    return Changes(before.select(the_agents), workspace_state(workspace.path).select(the_agents), reported)
 
 
 def _converse(workspace: Workspace, trial: Trial, deadline: Deadline, meter: Budget) -> Conversation:
@@ -106,7 +115,7 @@ def _converse(workspace: Workspace, trial: Trial, deadline: Deadline, meter: Bud
         _record_conversation(trial, talk, workspace)
         # A custom engine that is cut off has reported nothing, so only its files can show that it was at work.
         if talk.answer.fault == "timeout" and (custom := request.engine.custom) and custom.local:
-            trial.began_work |= written_since(workspace.path, started, custom.local.input_file)
+            trial.began_work |= written_since(workspace.path, started, workspace.borrowed.files)
     return talk
 
 

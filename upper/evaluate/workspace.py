@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from upper.engines.borrowed import Borrowed
 from upper.engines.home import with_home
 from upper.engines.protocol import InstalledSkill, Job
 from upper.engines.registry import skills_dir
@@ -37,6 +38,7 @@ class Workspace:
         self.path.mkdir(exist_ok=True)
         self.env = trial_variables(request, self.path)
         self.installations: list[Installation] = []
+        self.borrowed = Borrowed()
         self._root = root
         self._folders = 0
 
@@ -102,6 +104,7 @@ class Workspace:
             sandbox=request.sandbox,
             network=self._network,
             hidden=request.hidden,
+            borrowed=self.borrowed,
             temporary_home=self._temporary_home,
         )
 
@@ -177,6 +180,7 @@ def workspace_for(request: TrialRequest) -> Iterator[Workspace]:
         yield (workspace := Workspace(request, root))
     finally:
         if workspace and request.workspace:
+            workspace.borrowed.give_back()
             for installation in reversed(workspace.installations):
                 installation.undo()
         if workspace and request.keep_workspace and not request.workspace:

@@ -72,7 +72,7 @@ def complete_with_emulated_tools(model: Model, request: Request, on_text: OnText
 def _read_action(reply: Reply) -> _Action:
     text = reply.message.content
     try:
-        return read_as(text, _Action)
+        return read_as(text, _Action, cut_off=reply.stop == "length")
     except ValueError:
         # Prose that makes no attempt at the envelope is simply the answer.
         if text.strip() and '"tool_calls"' not in text and '"message"' not in text and reply.stop != "length":

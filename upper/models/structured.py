@@ -40,16 +40,22 @@ def ask(
         if reply.stop == "refusal":
             raise ModelError(f"{model.name} refused to answer: {clip(text, 300) or 'no reason given'}", "refused")
         try:
-            return read_as(text, shape)
+            return read_as(text, shape, cut_off=reply.stop == "length")
         except ValueError as error:
-            problem = "it was cut off at the length limit" if reply.stop == "length" else str(error)
+            problem = str(error)
         correction = render("models/correction", problem=problem, cut_off=reply.stop == "length")
         messages += [Message(role="assistant", content=clip(text, 8000)), Message(role="user", content=correction)]
     raise ModelError(f"{model.name} gave no usable reply in {CORRECTIONS + 1} tries: {problem}", "bad_reply")
 
 
-def read_as(text: str, shape: type[T]) -> T:
+def read_as(text: str, shape: type[T], *, cut_off: bool = False) -> T:
     """The likeliest JSON value in `text` that fits. Raises ValueError with what is wrong."""
+    if cut_off:
+        # The answer may have been still to come, so a value among other text is only a draft.
+        with suppress(ValueError, RecursionError):
+            whole = _THINKING.sub("", text).strip()
+            return shape.model_validate(_DECODER.decode(fenced[1] if (fenced := _FENCED.fullmatch(whole)) else whole))
+        raise ValueError("it was cut off at the length limit")
     problems = []
     for value in _values(text):
         try:

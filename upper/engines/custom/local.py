@@ -44,10 +44,10 @@ def run_local(call: Call, local: LocalTransport) -> Response:
 
 
 def _prepare_files(call: Call, local: LocalTransport) -> None:
-    call.input_file.parent.mkdir(parents=True, exist_ok=True)
+    call.job.borrowed.take(call.input_file)
     call.input_file.write_bytes(json.dumps(call.session_input, ensure_ascii=False).encode(errors="replace"))
     if local.output_file or any("${output_file}" in text for text in [*local.args, *call.custom.env.values()]):
-        call.output_file.parent.mkdir(parents=True, exist_ok=True)
+        call.job.borrowed.take(call.output_file)
     if local.output_file and call.output_file != call.input_file:
         # The last turn's result must not pass for this one's.
         call.output_file.unlink(missing_ok=True)

@@ -100,7 +100,7 @@ class Hearing:
                 fault = answer.fault if answer.fault in ("auth", "rate_limit") else "judge"
                 raise TrialFault(fault, answer.error)
             try:
-                return read_as(answer.final_message, grades_shape(len(self.judge.criteria)))
+                return read_as(answer.final_message, grades_shape(len(self.judge.criteria)), cut_off=answer.cut_off)
             except ValueError as error:
                 problem, reply = str(error), redact(answer.final_message)
                 message = f"{prompt}\n\n{render('evaluate/judge_again', reply=reply, problem=problem)}"

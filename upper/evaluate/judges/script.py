@@ -123,8 +123,11 @@ def _scores(judge: ScriptJudge, path: Path) -> dict[str, _Score]:
         raise TrialFault(
             "judge", f"{judge.script.path} wrote unreadable metrics: {error.errors()[0]['msg']}"
         ) from error
-    scores = {score.metric_id: score for score in written.metrics if score.value is not None and 0 <= score.value <= 1}
+    scores = {score.metric_id: score for score in written.metrics if score.value is not None}
     for metric in judge.metrics:
+        values = [score.value for score in written.metrics if score.metric_id == metric.id and score.value is not None]
+        if (metric.required or metric.min_score is not None) and (odd := [it for it in values if not 0 <= it <= 1]):
+            raise TrialFault("judge", f"{judge.script.path} scored the metric {metric.id} {odd[0]:g}, outside 0 to 1")
         if metric.required and metric.id not in scores:
             raise TrialFault("judge", f"{judge.script.path} gave no score from 0 to 1 for the metric {metric.id}")
         if metric.evidence_required and metric.id in scores and not scores[metric.id].evidence:
