@@ -1,12 +1,15 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+import upper as library
 from tests.support.files import commit_all, git, write_files
 from tests.support.repairs import edits, script_fixer
 from tests.support.skills import engine_calls, says, write_skill
+from upper.results.read import read_run
 from upper.results.state import read_last
 
 CASES = {"good": says("hello"), "bad": says("bye")}
@@ -93,7 +96,52 @@ def test_the_users_own_workspace_gets_its_files_back(upper, tmp_path):
     folder = write_files(tmp_path / "project", {"README.md": "mine"})
     assert upper("run", skill, "--workspace", folder).code == 0
     assert (folder / "README.md").read_text() == "mine"
-    assert {path.name for path in folder.iterdir()} == {"README.md", "made", "inputs"}
+    assert {path.name for path in folder.iterdir()} == {"README.md", "made"}
+
+
+def test_the_users_files_at_a_custom_engines_paths_come_back(upper, tmp_path):
+    script = 'grep -q messages "$0" && echo hello > "$1"'
+    local = {"command": "sh", "args": ["-c", script, "${input_file}", "${output_file}"], "output_file": "out.txt"}
+    skill = write_skill(tmp_path / "greet", custom={"local": local, "response_format": "text"})
+    folder = write_files(tmp_path / "project", mine := {"inputs/messages.json": "mine", "out.txt": "also mine"})
+    assert upper("run", skill, "--workspace", folder).code == 0
+    assert {name: (folder / name).read_text() for name in mine} == mine
+
+
+@pytest.mark.parametrize("name", ["notes.md", "result.json"])
+def test_iteration_deletes_no_folder_that_is_not_a_result(upper, tmp_path, name):
+    skill, out = write_skill(tmp_path / "greet"), write_files(tmp_path / "out", {f"iteration-2/{name}": "{}"})
+    outcome = upper("run", skill, "--output-dir", out, "--iteration", "2")
+    assert outcome.code == 2 and "iteration-2" in outcome.err and not engine_calls(skill)
+    assert [path.name for path in out.rglob("*")] == ["iteration-2", name]
+
+
+@pytest.mark.parametrize(
+    ("runs", "heading", "ending"), [(1, 'warn">cut short', ("CANCELLED", 1)), (2, 'good">passed', ("COMPLETED", 0))]
+)
+def test_reports_say_when_the_budget_cut_a_run_short(upper, tmp_path, runs, heading, ending):
+    skill, log = write_skill(tmp_path / "greet", cases={"a": says("hello"), "b": says("hello")}), tmp_path / "e.jsonl"
+    upper("run", skill, "--max-runs", runs, "--parallelism", 1, "--format", "html", "--event-log", log)
+    assert heading in (tmp_path / "greet-workspace/iteration-1/report.html").read_text().partition("</h1>")[0]
+    last = json.loads(log.read_text().splitlines()[-1])["payload"]
+    assert (last["status"], last["skipped"]) == ending
+
+
+def test_an_error_stands_when_the_budget_refuses_its_retry(upper, tmp_path):
+    suite = {"cases": {"retry_policy": {"max_retries": 2, "retry_on": ["error"]}}}
+    skill = write_skill(tmp_path / "greet", suite=suite, agent="sys.exit('no disk')")
+    outcome = upper("run", skill, "--max-runs", 2, "--json").json
+    assert (outcome["errored"], outcome["out_of_budget"]) == (1, True)
+    [trial] = read_run(Path(outcome["results"][0])).trials
+    assert "no disk" in trial.error and trial.attempts == 2
+
+
+@pytest.mark.parametrize("flags", [{"parallelism": -1}, {"parallelism": 0}, {"iteration": -1}, {"on": "brnch"}])
+def test_the_library_refuses_what_the_command_does(tmp_path, flags):
+    skill = write_skill(tmp_path / "greet")
+    with pytest.raises(library.UpperError, match=f"--{next(iter(flags))}"):
+        library.run(skill, **flags)
+    assert library.run(skill, parallelism=1, iteration=0, on="folder").passed == 1
 
 
 @pytest.mark.parametrize("skills", ["the skill's", "mine"], ids=["other", "same"])

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from upper.system.errors import UpperError
+
 
 @dataclass(frozen=True, kw_only=True)
 class TrialOptions:
@@ -24,3 +26,7 @@ class TrialOptions:
     allow_services: bool = False
     """Run the cases that reach a real service."""
     state_dir: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.parallelism is not None and not 1 <= self.parallelism <= 256:
+            raise UpperError(f"--parallelism must be from 1 to 256, not {self.parallelism}")

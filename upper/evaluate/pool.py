@@ -29,6 +29,8 @@ _WIND_DOWN_SECONDS = 5.0
 _batches = itertools.count(1)
 
 OnTrial = Callable[[int, Trial], None]
+Settled = tuple[Trial, OutOfBudget | None]
+"""The last attempt, and why it got no retry if one was due."""
 
 
 class TrialPool:
@@ -85,12 +87,12 @@ class TrialPool:
         finally:
             emit(BatchFinished(number))
 
-    def _settle(self, batch: int, budget: Budget, index: int, request: TrialRequest) -> Trial:
+    def _settle(self, batch: int, budget: Budget, index: int, request: TrialRequest) -> Settled:
         """Attempts until one stands. A rate limit that stopped the agent before any work is no engine run."""
         started = TrialStarted(batch, index, request.case.id, request.case.title, request.configuration)
         if skip_reason(request):
             emit(started)
-            return run_trial(request)
+            return run_trial(request), None
         trial = self._attempt(request, budget, started, claim=True)
         limited = retried = 0
         while True:
@@ -99,10 +101,15 @@ class TrialPool:
             elif retried < request.settings.max_retries and _retry_reason(trial) in request.settings.retry_on:
                 retried += 1
             else:
-                return trial
-            pause(min(RETRY_SECONDS * 2 ** (limited + retried - 1), _MAX_RETRY_SECONDS) * random.uniform(1, 1.25))
+                return trial, None
+            wait = min(RETRY_SECONDS * 2 ** (limited + retried - 1), _MAX_RETRY_SECONDS) * random.uniform(1, 1.25)
             claim = trial.began_work or trial.fault != "rate_limit"
-            earlier, trial = trial, self._attempt(request, budget, None, claim=claim)
+            try:
+                with budget.timed():
+                    pause(wait)
+                    earlier, trial = trial, self._attempt(request, budget, None, claim=claim)
+            except OutOfBudget as error:
+                return trial, error
             trial.usage, trial.judge_usage = earlier.usage + trial.usage, earlier.judge_usage + trial.judge_usage
             trial.attempts = earlier.attempts + claim
 
@@ -140,7 +147,7 @@ class _Batch:
     def __init__(
         self,
         requests: Sequence[TrialRequest],
-        settle: Callable[[int, TrialRequest], Trial],
+        settle: Callable[[int, TrialRequest], Settled],
         number: int,
         on_trial: OnTrial | None,
         scope: StopScope,
@@ -190,7 +197,10 @@ class _Batch:
     def _work(self) -> None:
         try:
             while item := self._next():
-                self._deliver(item[0], self._settle(*item))
+                trial, out_of_budget = self._settle(*item)
+                self._deliver(item[0], trial)
+                if out_of_budget:
+                    raise out_of_budget
         except BaseException as error:
             self._errors.append(error)
             if not isinstance(error, OutOfBudget):

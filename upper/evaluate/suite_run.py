@@ -19,10 +19,10 @@ from upper.evaluate.subject import Subject
 from upper.evaluate.trial import only_triggers
 from upper.results.events import IterationFinished, IterationStarted, RunPlanned
 from upper.results.layout import next_iteration
-from upper.results.run import Run
+from upper.results.run import NOT_RUN, Run
 from upper.results.state import open_state_dir, prepare_state_dir
 from upper.results.trial import Trial
-from upper.results.write import write_run
+from upper.results.write import require_replaceable, write_run
 from upper.suite.model import Case, Suite
 from upper.system.errors import UpperError
 from upper.system.events import emit, warn
@@ -40,6 +40,10 @@ class RunOptions:
     output_dir: Path | None = None
     workspace: Path | None = None
     keep_workspaces: bool = False
+
+    def __post_init__(self) -> None:
+        if self.iterations < 0:
+            raise UpperError(f"--iteration must be 0 or more, not {self.iterations}")
 
 
 class NoCases(UpperError):
@@ -146,6 +150,8 @@ def plan_suite(
         if baseline and not only_triggers(request.case):
             case = request.case.model_copy(update={"should_trigger": None})
             plans[request.label].append(replace(request, case=case, configuration="without_skill"))
+    for number in range(run.iterations * len(plans)):
+        require_replaceable(output_folder(subject, options, run), number + 1)
     return list(plans.values())
 
 
@@ -172,7 +178,7 @@ def run_plans(
             trials = run_all(requests, label=engine, on_trial=finished.__setitem__)
         except (OutOfBudget, KeyboardInterrupt, Stopped) as error:
             if finished:
-                why = f"not run: {error if isinstance(error, OutOfBudget) else 'interrupted'}"
+                why = f"{NOT_RUN}{error if isinstance(error, OutOfBudget) else 'interrupted'}"
                 keep(blank, [finished.get(index) or _not_run(it, why) for index, it in enumerate(requests)])
             raise
         runs.append(keep(blank, trials))

@@ -92,6 +92,9 @@ class _EventLog:
     def finish(self, status: str) -> None:
         with self._lock:
             self._running.clear()
+            if status != "ERROR" and (unrun := self._total - self._statuses.total()) > 0:
+                status = "CANCELLED"
+                self._statuses["SKIP"] += unrun
             self._progress("finalizing")
             done = {"completed_tasks": self._statuses.total(), "duration_ms": _since(self._started)}
             self._write("run_finished", **_counts(self._statuses), status=status, **done)

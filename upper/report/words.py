@@ -15,7 +15,16 @@ Tone = Literal["good", "bad", "warn", "quiet"]
 _TONES: dict[Tone, tuple[str, ...]] = {
     "good": ("PASS", "passed", "fixed", "accepted", "improved"),
     "bad": ("FAIL", "failed", "rejected", "blocked", "regressed", "error"),
-    "warn": ("ERROR", "flaky", "inconclusive", "needs_approval", "out_of_budget", "interrupted", "warning"),
+    "warn": (
+        "ERROR",
+        "flaky",
+        "inconclusive",
+        "needs_approval",
+        "out_of_budget",
+        "interrupted",
+        "cut_short",
+        "warning",
+    ),
 }
 _REASONS = {
     "gain": "a confirmed gain, and no case harmed",

@@ -7,6 +7,9 @@ from pydantic import BaseModel
 
 from upper.results.trial import Trial
 
+NOT_RUN = "not run: "
+"""Starts the error of a case that the budget or Ctrl-C left unrun."""
+
 
 class Run(BaseModel):
     skill_name: str
@@ -19,6 +22,10 @@ class Run(BaseModel):
     iteration: int = 1
     path: Path | None = None
     """The result.json, or the folder of gradings, that it was written to or read from."""
+
+    @property
+    def cut_short(self) -> bool:
+        return any(trial.status == "SKIP" and trial.error.startswith(NOT_RUN) for trial in self.trials)
 
     @property
     def primary(self) -> list[Trial]:

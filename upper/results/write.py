@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import json
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,11 +17,14 @@ from upper.results.run import Run
 from upper.results.state import prepare_state_dir
 from upper.results.store import FORMAT_VERSION
 from upper.results.trial import Assertion, Status, Trial
+from upper.system.errors import UpperError
 from upper.system.files import remove_tree
 
 
 def write_run(run: Run, folder: Path, *, replace: bool = False) -> Run:
     """As the next iteration, or with `replace` as `run.iteration`. The folder appears whole or not at all."""
+    if replace:
+        require_replaceable(folder, run.iteration)
     prepare_state_dir(folder)
     draft = folder / f".upper-{secrets.token_hex(6)}.tmp"
     try:
@@ -32,6 +36,21 @@ def write_run(run: Run, folder: Path, *, replace: bool = False) -> Run:
     finally:
         remove_tree(draft)
     return run.model_copy(update={"iteration": number, "path": folder / f"iteration-{number}" / RESULT})
+
+
+def require_replaceable(folder: Path, number: int) -> None:
+    """Only an iteration that upper or skill-up wrote may be deleted."""
+    path = folder / f"iteration-{number}"
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        return
+    with suppress(OSError, ValueError):
+        if isinstance(result := json.loads((path / RESULT).read_bytes()), dict) and "case_results" in result:
+            return
+    raise UpperError(
+        "--iteration would delete this, but it holds no result of upper or skill-up; "
+        "move it away, or name another --output-dir",
+        path,
+    )
 
 
 def _publish(draft: Path, number: int) -> int:
