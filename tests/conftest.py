@@ -43,6 +43,7 @@ def clean_environment(monkeypatch, tmp_path_factory, tools_path):
         monkeypatch.setenv(name, str(value))
     monkeypatch.setenv("COLUMNS", "160")
     monkeypatch.chdir(home)
+    monkeypatch.setattr("upper.system.secrets._remembered", set())
 
 
 @dataclass

@@ -150,8 +150,7 @@ def test_a_copy_may_lie_in_the_state_folder(upper, tmp_path):
     assert cut(upper, skill, shutil.copytree(skill, tmp_path / "greet-workspace/copy")).code == 0
 
 
-def test_a_key_in_an_ignored_file_does_not_reach_the_fixer(upper, tmp_path, model_server, monkeypatch):
-    monkeypatch.setattr("upper.system.secrets._remembered", set())
+def test_a_key_in_an_ignored_file_does_not_reach_the_fixer(upper, tmp_path, model_server):
     files = {".gitignore": "*.local\n.env\n", "keys.local": f"GH={TOKEN}\n", ".env": "DB=tulip\n"}
     skill = make(tmp_path, cases={"hi": says("hello")}, files=files)
     script_fixer(model_server, call("run", command="cat keys.local .env"), gives_up("unknown"))
