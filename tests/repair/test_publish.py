@@ -118,6 +118,12 @@ def test_a_lasting_clone_follows_a_reviewer_and_never_forces(team, night, upper,
     reviewed = team.review(BRANCH, {"README.md": "Reviewed twice."})
     replace_in(clone / SKILL, "Then wave", "Then bow")
     commit_all(clone)
+    assert night(clone)["pushed"] and git(clone, "rev-parse", f"{BRANCH}^") == reviewed
+
+    reviewed = team.review(BRANCH, {"README.md": "Reviewed three times."})
+    write_files(clone, {"skills/greet/notes.md": "New.\n"})
+    commit_all(clone)
+    upper("draft", clone / "skills/greet")  # Takes the edit in without a look at the remote.
     refused = night(clone, code=1)
     assert (refused["status"], refused["pushed"], team.branches) == ("blocked", False, {BRANCH: reviewed})
     assert "upper discard" in refused["blockers"][0]["next_step"]
