@@ -13,7 +13,7 @@ from upper.engines.registry import PROGRAMS, canonical_name, check_engine, defau
 from upper.suite.model import EngineConfig, McpServer
 from upper.system.errors import UpperError
 from upper.system.events import listening
-from upper.system.secrets import redact
+from upper.system.secrets import redact, remember_secret
 
 STAND_IN = """#!/bin/sh
 here=$(dirname "$0")
@@ -160,6 +160,8 @@ def test_no_prompt_secret_or_host_variable_is_on_the_command_line(name, agent, m
     monkeypatch.setenv("CODEX_SANDBOX_NETWORK_DISABLED", "1")
     server = McpServer(name="desk", mode="real", command="serve", env={"DESK_TOKEN": "desk-secret-123"})
     agent.open(name, {"provider": "acme", "model": "m"}, api_key="model-secret-123", mcp_servers=[server])
+    if name == "qodercli":
+        remember_secret("model-secret-123")  # It takes no key, so only the trial around it would know of one.
 
     answer = agent.answer(ENDINGS[name], then="echo model-secret-123 desk-secret-123 >&2", prompt="--help me")
 
