@@ -31,6 +31,7 @@ def _target(extra: str) -> list[str]:
         origin = {}
     url = origin.get("url", "")
     if "vcs_info" in origin:
+        url = url.replace("file:///", "file://localhost/")  # The pip of Python 3.11 refuses a URL without a host.
         return [f"{DISTRIBUTION}[{extra}] @ {origin['vcs_info']['vcs']}+{url}@{origin['vcs_info']['commit_id']}"]
     if url.startswith("file:"):
         editable = ["--editable"] if origin.get("dir_info", {}).get("editable") else []
