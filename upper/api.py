@@ -22,7 +22,6 @@ from upper.repair.work import FixSettings
 from upper.report.files import write_run_reports
 from upper.results.repair import FixOutcome
 from upper.skill.find import find_skill, find_skills
-from upper.system.errors import UpperError
 from upper.system.secrets import remember_secret
 
 AnyPath = str | os.PathLike[str]
@@ -45,7 +44,7 @@ def run(skill: AnyPath = ".", *, on: Where | None = None, **flags: Any) -> RunOu
     """Run a skill's evals."""
     options, limits, settings = _take(TrialOptions, flags), _take(Limits, flags), _take(RunOptions, flags)
     _require_all_taken(flags)
-    subject = subject_on(find_skill(Path(skill)), _where(on), options)
+    subject = subject_on(find_skill(Path(skill)), on, options)
     runs = run_suite(subject, options, run=settings, budget=Budget(limits))
     for finished in runs:
         if finished.path:
@@ -60,7 +59,7 @@ def diagnose(
     options, limits, no_model = _take(TrialOptions, flags), _take(Limits, flags), flags.pop("no_model", False)
     _require_all_taken(flags)
     location, named = find_skill(Path(skill)), Path(result) if result else None
-    return diagnose_skill(location, options, result=named, on=_where(on), no_model=no_model, budget=Budget(limits))
+    return diagnose_skill(location, options, result=named, on=on, no_model=no_model, budget=Budget(limits))
 
 
 def try_patch(
@@ -83,12 +82,6 @@ def fix(*skills: AnyPath, changed_since: str | None = None, **flags: Any) -> Fix
     options, limits, settings = _take(TrialOptions, flags), _take(Limits, flags), _take(FixSettings, flags)
     _require_all_taken(flags)
     return fix_skills(find_skills([Path(skill) for skill in skills], changed_since), options, limits, settings)
-
-
-def _where(on: Where | None) -> Where | None:
-    if on not in (None, "branch", "folder"):
-        raise UpperError(f"--on takes branch or folder, not {on!r}")
-    return on
 
 
 def _take(group: type[Group], flags: dict[str, Any]) -> Group:

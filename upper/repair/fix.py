@@ -99,8 +99,7 @@ class _Job:
     parallelism: int
 
     def fix(self, location: SkillLocation) -> SkillOutcome:
-        pushing = self.settings.push or self.settings.pull_request
-        follow = partial(follow_pushed_branch, remote_name=self.settings.remote) if pushing else None
+        follow = partial(follow_pushed_branch, remote_name=self.settings.remote) if self.settings.publishes else None
         with locked_repair(location, self.options, follow) as repair:
             work = Work.on(repair, self.pool, skill_budget(self.budget, len(repair.tip.plan)), self.settings)
 

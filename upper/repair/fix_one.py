@@ -41,7 +41,7 @@ class SkillFix:
         outcome = write_outcome(work, status, blockers, self.notes)
         if status == "passed" and not repair.branch:
             repair.journal.append(Closed(how="nothing_to_repair"))
-        if (work.settings.push or work.settings.pull_request) and status != "interrupted":
+        if work.settings.publishes and status != "interrupted":
             outcome = publish(work, outcome)
             save_summary(repair, outcome)
         if repair.has_commits and _is_final(outcome):
@@ -86,7 +86,7 @@ class SkillFix:
         settings = work.settings
         if settings.shrink or settings.cover or any(s.failure or s.error for s in standings):
             warn_if_too_tight(work, self.parallelism)
-            if settings.push or settings.pull_request:
+            if settings.publishes:
                 adopt_pushed_branch(work)
         self.loop.resume()
         covering = settings.cover and not all(standing.error for standing in standings)

@@ -72,6 +72,8 @@ def repair_status(location: SkillLocation, options: TrialOptions) -> RepairState
 
 def subject_on(location: SkillLocation, on: Where | None, options: TrialOptions) -> Subject:
     """The branch, with the user's latest edits, while a repair has commits; else the folder."""
+    if on not in (None, "branch", "folder"):
+        raise UpperError(f"--on takes branch or folder, not {on!r}")
     repair = None if on == "folder" else find_repair(location, options)
     if on == "branch" and not (repair and repair.branch):
         raise UpperError("--on branch needs an open repair; `upper fix` or `upper draft` starts one", location.root)

@@ -38,9 +38,8 @@ def _require_own_branch(repair: Repair) -> None:
     repository, home = repair.repository, repair.since_start[-1].on
     if home in (None, repository.current_branch()) or repair.is_checked_out:
         return
-    if (there := repository.resolve(f"refs/heads/{home}")) and repository.read(there) != repository.read(
-        repair.user.head
-    ):
+    there = repository.resolve(f"refs/heads/{home}")
+    if there and repository.read(there) != repository.read(repair.user.head):
         raise UpperError(
             f"the open repair was made on {home}, where the skill differs from here. "
             "Switch back, or end that repair with `upper apply` or `upper discard`",

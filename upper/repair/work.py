@@ -23,6 +23,10 @@ class FixSettings:
     pull_request: bool = False
     remote: str = "origin"
 
+    @property
+    def publishes(self) -> bool:
+        return self.push or self.pull_request
+
 
 @dataclass(frozen=True)
 class Work:
