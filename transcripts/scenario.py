@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict
 
 from upper.cli.app import invoke
 from upper.evaluate.options import TrialOptions
-from upper.repair.operations import repair_status
+from upper.repair.lifecycle import repair_status
 from upper.skill.find import find_skill
 from upper.skill.snapshot import Snapshot
 

@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 from upper.evaluate.budget import Budget, Limits
 from upper.evaluate.budget import OutOfBudget as OutOfBudget
 from upper.evaluate.options import TrialOptions
-from upper.evaluate.suite_run import RunOptions, RunOutcome, run_suite
-from upper.repair import patches
+from upper.evaluate.run import RunOptions, RunOutcome, run_suite
+from upper.repair import manual
 from upper.repair.diagnose import Diagnosed, diagnose_skill
 from upper.repair.fix import fix_skills
-from upper.repair.operations import Where, subject_on
-from upper.repair.patches import TryOutcome
+from upper.repair.lifecycle import Where, subject_on
+from upper.repair.manual import TryOutcome
 from upper.repair.work import FixSettings
 from upper.report.files import write_run_reports
 from upper.results.repair import FixOutcome
@@ -74,7 +74,7 @@ def try_patch(
     options, limits, settings = _take(TrialOptions, flags), _take(Limits, flags), _take(FixSettings, flags)
     _require_all_taken(flags)
     copy, diff = Path(from_dir) if from_dir else None, Path(patch) if patch else None
-    return patches.try_patch(find_skill(Path(skill)), options, limits, settings, copy=copy, diff=diff, why=message)
+    return manual.try_patch(find_skill(Path(skill)), options, limits, settings, copy=copy, diff=diff, why=message)
 
 
 def fix(*skills: AnyPath, changed_since: str | None = None, **flags: Any) -> FixOutcome:

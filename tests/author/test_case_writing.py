@@ -11,8 +11,8 @@ from upper.author.draft import Draft
 from upper.author.rules import list_rules
 from upper.author.sibling import write_sibling
 from upper.author.stubs import marker, outside_commands, stub_files
-from upper.evaluate.stubs import with_stubs
 from upper.evaluate.subject import load_subject
+from upper.evaluate.trial.stubs import with_stubs
 from upper.skill.snapshot import Snapshot
 
 

@@ -17,11 +17,11 @@ from upper.author.add_evals import AddedEvals
 from upper.author.new_skill import NewSkill
 from upper.chat.session import Answer
 from upper.cli.app import COMMANDS, app, load_command
-from upper.evaluate.routing_table import Routing
-from upper.evaluate.suite_run import RunOutcome
+from upper.evaluate.routing.table import Routing
+from upper.evaluate.run import RunOutcome
 from upper.repair.diagnose import Diagnosed
-from upper.repair.operations import Applied, Discarded, RepairState
-from upper.repair.patches import TryOutcome
+from upper.repair.lifecycle import Applied, Discarded, RepairState
+from upper.repair.manual import TryOutcome
 from upper.report.compare import Comparison
 from upper.results.repair import Attempt, FixOutcome, SkillOutcome, Spent, Tally
 

@@ -4,7 +4,7 @@ from tests.support.skills import write_skill
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.request import plan_trials
 from upper.evaluate.subject import load_subject
-from upper.evaluate.trial import run_trial
+from upper.evaluate.trial.run import run_trial
 
 
 @pytest.fixture

@@ -1,9 +1,9 @@
 import pytest
 
-from upper.evaluate.capture import captured, fill_in
-from upper.evaluate.checks import Observed, check_reply, expect_checks
 from upper.evaluate.faults import TrialFault
-from upper.evaluate.judges.rules import judge_by_rules
+from upper.evaluate.grading.checks import Observed, check_reply, expect_checks
+from upper.evaluate.grading.rules import judge_by_rules
+from upper.evaluate.trial.capture import captured, fill_in
 from upper.suite.model import (
     Asset,
     Capture,

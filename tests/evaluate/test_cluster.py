@@ -99,7 +99,7 @@ def test_stopping_ends_the_trial_on_its_worker_and_a_lost_scheduler_is_an_error(
 
 
 def test_a_scheduler_that_is_not_there(upper, tmp_path, monkeypatch):
-    monkeypatch.setattr("upper.evaluate.cluster.CONNECT_SECONDS", 1)
+    monkeypatch.setattr("upper.evaluate.runners.dask.CONNECT_SECONDS", 1)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         outcome = upper(

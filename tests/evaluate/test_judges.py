@@ -4,7 +4,7 @@ import re
 import pytest
 
 from tests.support.model_server import call, cut_off, status
-from upper.evaluate.judges.choice import AgentGrader, GraderChoice, ModelGrader
+from upper.evaluate.grading.choice import AgentGrader, GraderChoice, ModelGrader
 from upper.suite.model import AgentJudge, EngineConfig, SkillSource
 from upper.system.errors import UpperError
 

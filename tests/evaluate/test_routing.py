@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.files import write_files
 from tests.support.model_server import call, status
-from upper.evaluate.routing import MAX_NEIGHBOURS, neighbours, with_neighbours
-from upper.evaluate.routing_table import Route, Routing
+from upper.evaluate.routing.neighbours import MAX_NEIGHBOURS, neighbours, with_neighbours
+from upper.evaluate.routing.table import Route, Routing
 from upper.evaluate.subject import load_subject
 
 PDF_SKILLS = Path(__file__).resolve().parents[2] / "examples" / "pdf-skills"

@@ -9,7 +9,7 @@ from tests.support.files import commit_all, git, write_files
 from tests.support.repairs import replace_in, try_edit
 from tests.support.skills import says, write_skill
 from upper.evaluate.options import TrialOptions
-from upper.repair.operations import undo_last_patch
+from upper.repair.lifecycle import undo_last_patch
 from upper.skill.find import SkillLocation
 
 BODY = "Say hi.\n\none\ntwo\nthree\nfour\n\nBe brief."

@@ -6,7 +6,7 @@ import pytest
 from tests.support.files import commit_all, git, write_files
 from tests.support.repairs import replace_in, try_edit, user_state
 from tests.support.skills import says, write_skill
-from upper.repair.repository import Repository
+from upper.repair.git.repository import Repository
 
 BODY = "Say hi.\n\none\ntwo\nthree\nfour\n\nBe brief."
 BRANCH = "upper/greet-1"

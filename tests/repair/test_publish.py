@@ -7,9 +7,9 @@ from tests.support.files import commit_all, git, write_files
 from tests.support.nightly import CASES, ScriptedGh, Team, greeter
 from tests.support.repairs import FIXER, edits, fixer_requests, gives_up, replace_in, script_fixer
 from tests.support.skills import engine_calls, says
-from upper.repair.pull_request import _target
-from upper.repair.remote import Remote
-from upper.repair.repository import Repository
+from upper.repair.git.pull_request import _target
+from upper.repair.git.remote import Remote
+from upper.repair.git.repository import Repository
 
 BRANCH, SKILL = "upper/greet-1", "skills/greet/SKILL.md"
 MEND = edits("Say hi", "Say hello")

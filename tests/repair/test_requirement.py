@@ -1,6 +1,6 @@
 import pytest
 
-from upper.evaluate.text_checks import Text
+from upper.evaluate.grading.text_checks import Text
 from upper.repair.fixers.requirement import Requirement
 
 PLAIN, BY_PATTERN = Text("the reply", ""), Text("the reply", "", by_pattern=True)

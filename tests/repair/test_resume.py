@@ -11,8 +11,8 @@ import pytest
 from tests.support.files import commit_all, git
 from tests.support.repairs import FIXER, edits, fixer_requests, gives_up, replace_in, script_fixer, try_edit
 from tests.support.skills import engine_calls, says, write_skill
+from upper.repair.git.repository import Repository
 from upper.repair.journal import Journal
-from upper.repair.repository import Repository
 from upper.results.store import TrialStore
 
 CASES = {"a": says("hello"), "b": says("hello", prompt="Once more."), "c": says("Say")}

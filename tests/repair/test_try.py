@@ -10,7 +10,7 @@ from tests.support.files import commit_all, git
 from tests.support.repairs import replace_in, try_edit
 from tests.support.skills import engine_calls, says, write_skill
 from upper.evaluate.options import TrialOptions
-from upper.repair.operations import undo_last_patch
+from upper.repair.lifecycle import undo_last_patch
 from upper.skill.find import find_skill
 
 SUITE = "evals/eval.yaml"

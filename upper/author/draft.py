@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from upper.author.mocks import MockedTool, call_rules, mock_problems, mock_servers
 from upper.author.stubs import Stub, marker, stub_files, stub_problems
-from upper.evaluate.stubs import STUBS
+from upper.evaluate.trial.stubs import STUBS
 from upper.skill.credentials import find_credentials
 from upper.suite.model import (
     AgentJudge,

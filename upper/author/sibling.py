@@ -8,8 +8,8 @@ from upper.author.narrow import write_request
 from upper.author.soundness import passes_for_nothing
 from upper.author.stubs import outside_commands
 from upper.author.writer import case_ids, mark_services, takes_requests
-from upper.evaluate.stubs import STUBS
 from upper.evaluate.subject import Subject
+from upper.evaluate.trial.stubs import STUBS
 from upper.models.protocol import Model, ModelError
 from upper.models.structured import ask
 from upper.suite.model import Case, RuleJudge, TextRule

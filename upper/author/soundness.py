@@ -1,6 +1,6 @@
 """Checks that prove little, found without running anything."""
 
-from upper.evaluate.checks import check_reply
+from upper.evaluate.grading.checks import check_reply
 from upper.suite.model import Case, RuleJudge, TextRule
 from upper.suite.patterns import compile_pattern
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from pydantic import BaseModel, Field
 
-from upper.evaluate.stubs import STUBS
+from upper.evaluate.trial.stubs import STUBS
 from upper.skill.snapshot import Snapshot
 
 _OUTSIDE = re.compile(

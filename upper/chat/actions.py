@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from rich.text import Text
 
 from upper.chat import changing, looking
-from upper.chat.desk import Desk
+from upper.chat.context import ChatContext
 from upper.chat.looking import Nothing
 from upper.chat.results import told
 from upper.engines.tools import ReadArguments, SearchArguments
@@ -23,7 +23,7 @@ from upper.system.errors import UpperError
 
 @dataclass(frozen=True)
 class Action:
-    run: Callable[[Desk, Any], str]
+    run: Callable[[ChatContext, Any], str]
     shape: type[BaseModel]
     description: str
 
@@ -52,24 +52,26 @@ CHANGING = [
 ]
 
 
-def tools_for(desk: Desk) -> list[Tool]:
-    actions = LOOKING if desk.read_only else [*LOOKING, *CHANGING]
-    return [Tool(action.name, action.description, action.shape, partial(_perform, desk, action)) for action in actions]
+def tools_for(context: ChatContext) -> list[Tool]:
+    actions = LOOKING if context.read_only else [*LOOKING, *CHANGING]
+    return [
+        Tool(action.name, action.description, action.shape, partial(_perform, context, action)) for action in actions
+    ]
 
 
-def _perform(desk: Desk, action: Action, arguments: BaseModel) -> str:
+def _perform(context: ChatContext, action: Action, arguments: BaseModel) -> str:
     given = (str(value) for value in arguments.model_dump(exclude_defaults=True).values() if isinstance(value, str))
     heading = Text.assemble(
         (f"● {action.name.replace('_', ' ')} ", "bold cyan"), (one_line(next(given, ""), 70), "dim")
     )
-    say(desk.console, Text(), heading)
-    desk.progress.steps.append(action.name)
+    say(context.console, Text(), heading)
+    context.progress.steps.append(action.name)
     try:
         with showing():
-            return action.run(desk, arguments)
+            return action.run(context, arguments)
     except UpperError as error:
         if isinstance(error, ModelError) and error.fault == "auth":
             raise
-        say(desk.console, plain(error, "red"))
-        desk.progress.status = "blocked"
-        raise ToolFailure(told("The step failed.", str(error), root=desk.location.root)) from error
+        say(context.console, plain(error, "red"))
+        context.progress.status = "blocked"
+        raise ToolFailure(told("The step failed.", str(error), root=context.location.root)) from error

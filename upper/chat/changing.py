@@ -6,16 +6,16 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from upper.author.add_evals import add_evals as write_cases
-from upper.chat.desk import Desk
+from upper.chat.context import ChatContext
 from upper.chat.looking import Nothing
 from upper.chat.results import told
 from upper.engines.tools import EditArguments, WriteArguments, edit_tool, write_tool
 from upper.models.tool_loop import ToolFailure
-from upper.repair import operations, patches
+from upper.repair import lifecycle, manual
 from upper.repair.commands import command
 from upper.repair.fix import fix_skills
-from upper.repair.opening import find_repair
-from upper.repair.state import Repair
+from upper.repair.git.branch import Repair
+from upper.repair.git.opening import find_repair
 from upper.repair.work import FixSettings
 from upper.report.blocks import say
 from upper.report.summary import print_fix
@@ -53,56 +53,58 @@ class Approve(BaseModel):
     more_runs: int | None = Field(None, ge=1, description="For an inconclusive patch: compare in N more rounds first.")
 
 
-def add_evals(desk: Desk, arguments: Wish) -> str:
-    desk.require_change_wanted("write eval cases into your skill's folder")
-    budget, confirm = desk.allowance.budget, desk.allow_services
-    added = desk.spend(lambda: write_cases(desk.location, arguments.wish, desk.options, budget=budget, confirm=confirm))
+def add_evals(context: ChatContext, arguments: Wish) -> str:
+    context.require_change_wanted("write eval cases into your skill's folder")
+    budget, confirm = context.allowance.budget, context.allow_services
+    added = context.spend(
+        lambda: write_cases(context.location, arguments.wish, context.options, budget=budget, confirm=confirm)
+    )
     for case in added.cases:
-        say(desk.console, plain(f"Added {case.id} ({case.file}): {case.with_skill or 'not tried'}"))
-        say(desk.console, *(plain(f"  warning: {warning}", "yellow") for warning in case.warnings))
+        say(context.console, plain(f"Added {case.id} ({case.file}): {case.with_skill or 'not tried'}"))
+        say(context.console, *(plain(f"  warning: {warning}", "yellow") for warning in case.warnings))
     if any(case.with_skill in ("FAIL", "ERROR") for case in added.cases) or (added.warnings and not added.cases):
-        desk.progress.status = "failed"
+        context.progress.status = "failed"
     details = added.model_dump_json(exclude={"rules", "files"}, exclude_defaults=True)
     return told(f"Wrote {plural(len(added.cases), 'case')} into the user's folder.", details)
 
 
-def fix(desk: Desk, arguments: Fix) -> str:
-    desk.require_change_wanted("repair the skill on a branch")
-    options, allowance, settings = desk.trial_options(), desk.allowance, FixSettings(shrink=arguments.shrink)
+def fix(context: ChatContext, arguments: Fix) -> str:
+    context.require_change_wanted("repair the skill on a branch")
+    options, allowance, settings = context.trial_options(), context.allowance, FixSettings(shrink=arguments.shrink)
     while True:
-        outcome = fix_skills([desk.location], options, allowance.step_limits, settings, parent=allowance.budget)
-        print_fix(desk.console, outcome)
+        outcome = fix_skills([context.location], options, allowance.step_limits, settings, parent=allowance.budget)
+        print_fix(context.console, outcome)
         if outcome.status == "interrupted":
             raise Stopped
         if outcome.status != "out_of_budget":
             break
-        desk.ask_for_more(allowance.why_stopped())
-    desk.progress.status = outcome.status
+        context.ask_for_more(allowance.why_stopped())
+    context.progress.status = outcome.status
     details = outcome.skills[0].model_dump_json(exclude={"path", "spent", "repository"}, exclude_none=True)
     return told(f"The repair ended as {outcome.status}. The user's own files are unchanged by it.", details)
 
 
-def edit(desk: Desk, arguments: Edit) -> str:
-    desk.require_change_wanted("try an edit on a branch")
-    allowance, why = desk.allowance, arguments.summary
-    desk.spend(allowance.start_attempt)
-    draft = patches.draft(desk.location, desk.options)
+def edit(context: ChatContext, arguments: Edit) -> str:
+    context.require_change_wanted("try an edit on a branch")
+    allowance, why = context.allowance, arguments.summary
+    context.spend(allowance.start_attempt)
+    draft = manual.draft(context.location, context.options)
     try:
         for change in arguments.edits:
             _replace(draft, change)
-        options = desk.trial_options(desk.suite_in(draft))
+        options = context.trial_options(context.suite_in(draft))
 
-        def submit(unproven: bool = False) -> patches.TryOutcome:
+        def submit(unproven: bool = False) -> manual.TryOutcome:
             limits, settings, parent = allowance.step_limits, FixSettings(unproven=unproven), allowance.budget
-            return patches.try_patch(desk.location, options, limits, settings, copy=draft, why=why, parent=parent)
+            return manual.try_patch(context.location, options, limits, settings, copy=draft, why=why, parent=parent)
 
-        outcome = _within_budget(desk, submit)
+        outcome = _within_budget(context, submit)
         if (outcome.verdict, outcome.reason) == ("rejected", "no_gain"):
-            desk.progress.status = "blocked"
+            context.progress.status = "blocked"
             question = f"No case gains from patch {outcome.patch}. Keep it all the same, if it harms none?"
-            desk.require(question, "edit the file yourself, or ask again in `upper chat` on a terminal")
-            outcome = _within_budget(desk, lambda: submit(unproven=True))
-        return _verdict(desk, outcome)
+            context.require(question, "edit the file yourself, or ask again in `upper chat` on a terminal")
+            outcome = _within_budget(context, lambda: submit(unproven=True))
+        return _verdict(context, outcome)
     finally:
         remove_tree(draft.parent)
 
@@ -114,78 +116,83 @@ def _replace(draft: Path, change: Replacement) -> None:
         write_tool(draft).run(WriteArguments(file_path=change.path, content=change.new))
 
 
-def approve(desk: Desk, arguments: Approve) -> str:
-    repair = _open_repair(desk)
+def approve(context: ChatContext, arguments: Approve) -> str:
+    repair = _open_repair(context)
     waiting = [attempt for attempt, _ in repair.journal.waiting if arguments.patch in (None, attempt.number)]
     if not waiting:
         raise ToolFailure("No such patch waits for approval. A rejected patch cannot be approved.")
-    attempt, allowance = waiting[-1], desk.allowance
+    attempt, allowance = waiting[-1], context.allowance
     if attempt.verdict == "inconclusive" and arguments.more_runs:
-        desk.require_change_wanted("test the waiting patch further")
+        context.require_change_wanted("test the waiting patch further")
     else:
         # In full, since the live display cuts a long patch short.
-        say(desk.console, diff_text(attempt.diff), plain(attempt.detail))
+        say(context.console, diff_text(attempt.diff), plain(attempt.detail))
         doubt = {"weakens_eval": "alters an existing check", "leak": "takes a fact from a case"}
         question = f"Patch {attempt.number} {doubt.get(attempt.reason, 'is unproven')}. Approve it?"
-        desk.require(question, f"`{command(repair, 'approve', '--patch', str(attempt.number))}`")
-    options, number, more = desk.trial_options(), attempt.number, arguments.more_runs
+        context.require(question, f"`{command(repair, 'approve', '--patch', str(attempt.number))}`")
+    options, number, more = context.trial_options(), attempt.number, arguments.more_runs
 
-    def send_on() -> patches.TryOutcome:
+    def send_on() -> manual.TryOutcome:
         limits, parent = allowance.step_limits, allowance.budget
-        return patches.approve(desk.location, options, limits, number=number, more_runs=more, parent=parent)
+        return manual.approve(context.location, options, limits, number=number, more_runs=more, parent=parent)
 
-    return _verdict(desk, _within_budget(desk, send_on))
+    return _verdict(context, _within_budget(context, send_on))
 
 
-def _within_budget(desk: Desk, decide: Callable[[], patches.TryOutcome]) -> patches.TryOutcome:
+def _within_budget(context: ChatContext, decide: Callable[[], manual.TryOutcome]) -> manual.TryOutcome:
     while (outcome := decide()).reason == "out_of_budget":
-        desk.ask_for_more(desk.allowance.why_stopped())
+        context.ask_for_more(context.allowance.why_stopped())
     return outcome
 
 
-def _verdict(desk: Desk, outcome: patches.TryOutcome) -> str:
+def _verdict(context: ChatContext, outcome: manual.TryOutcome) -> str:
     whole = outcome.after and outcome.after.passed == outcome.after.total
     if outcome.verdict != "accepted" or outcome.blockers:
-        desk.progress.status = "blocked"
+        context.progress.status = "blocked"
     else:
-        desk.progress.status = "failed" if outcome.failing else "passed" if whole else "answered"
+        context.progress.status = "failed" if outcome.failing else "passed" if whole else "answered"
     details = outcome.model_dump_json(exclude={"spent", "commit", "report"}, exclude_none=True)
     return told(f"The verdict is {outcome.verdict} ({outcome.reason}). The user's own files are unchanged.", details)
 
 
-def undo(desk: Desk, _: Nothing) -> str:
-    desk.require_change_wanted("take the last patch off the branch")
-    attempt = operations.undo_last_patch(desk.location, desk.options)
-    say(desk.console, plain(f"Undid patch {attempt.number}: {attempt.summary}"))
-    desk.progress.status = "answered"
+def undo(context: ChatContext, _: Nothing) -> str:
+    context.require_change_wanted("take the last patch off the branch")
+    attempt = lifecycle.undo_last_patch(context.location, context.options)
+    say(context.console, plain(f"Undid patch {attempt.number}: {attempt.summary}"))
+    context.progress.status = "answered"
     return told(f"Patch {attempt.number} is reverted on the branch.", attempt.diff)
 
 
-def apply(desk: Desk, _: Nothing) -> str:
-    repair = _open_repair(desk)
+def apply(context: ChatContext, _: Nothing) -> str:
+    repair = _open_repair(context)
     if not repair.has_commits:
         raise ToolFailure("The repair has no accepted patch, so there is nothing to apply.")
-    say(desk.console, diff_text(operations.repair_status(desk.location, desk.options).diff))
-    desk.require(f"Apply {repair.branch} to your files?", f"`{command(repair, 'apply')}`")
-    done = operations.apply_repair(desk.location, desk.options)
+    say(context.console, diff_text(lifecycle.repair_status(context.location, context.options).diff))
+    context.require(f"Apply {repair.branch} to your files?", f"`{command(repair, 'apply')}`")
+    done = lifecycle.apply_repair(context.location, context.options)
     if not done.applied:
-        desk.progress.status = "blocked"
-        say(desk.console, plain(f"Nothing was changed: your edits conflict in {', '.join(done.conflicts)}."))
+        context.progress.status = "blocked"
+        say(context.console, plain(f"Nothing was changed: your edits conflict in {', '.join(done.conflicts)}."))
         return told("Nothing was changed, since the user's own edits conflict with the repair.", done)
-    say(desk.console, plain(f"Applied {done.branch} to your files: {', '.join(done.files) or 'they held it already'}."))
+    say(
+        context.console,
+        plain(f"Applied {done.branch} to your files: {', '.join(done.files) or 'they held it already'}."),
+    )
     return told("Applied to the user's files, neither staged nor committed. The repair is closed.", done)
 
 
-def discard(desk: Desk, _: Nothing) -> str:
-    repair = _open_repair(desk)
-    desk.require(f"Discard the repair and delete {repair.branch or 'its record'}?", f"`{command(repair, 'discard')}`")
-    done = operations.discard_repair(desk.location, desk.options)
-    say(desk.console, plain(f"Discarded the repair{f' (was {done.commit[:12]})' if done.commit else ''}."))
-    desk.progress.status = "answered"
+def discard(context: ChatContext, _: Nothing) -> str:
+    repair = _open_repair(context)
+    context.require(
+        f"Discard the repair and delete {repair.branch or 'its record'}?", f"`{command(repair, 'discard')}`"
+    )
+    done = lifecycle.discard_repair(context.location, context.options)
+    say(context.console, plain(f"Discarded the repair{f' (was {done.commit[:12]})' if done.commit else ''}."))
+    context.progress.status = "answered"
     return told("The repair is discarded.", done)
 
 
-def _open_repair(desk: Desk) -> Repair:
-    if (repair := find_repair(desk.location, desk.options)) is None:
+def _open_repair(context: ChatContext) -> Repair:
+    if (repair := find_repair(context.location, context.options)) is None:
         raise ToolFailure("No repair is open.")
     return repair

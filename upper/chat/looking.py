@@ -5,13 +5,13 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from upper.chat.desk import Desk
+from upper.chat.context import ChatContext
 from upper.chat.results import told
 from upper.engines.tools import ReadArguments, SearchArguments, read_tool, search_tool
-from upper.evaluate.suite_run import RunOptions, RunOutcome, run_suite
+from upper.evaluate.run import RunOptions, RunOutcome, run_suite
 from upper.models.tool_loop import Tool, ToolFailure
 from upper.repair.diagnose import diagnose_skill
-from upper.repair.operations import Where, repair_status, subject_on
+from upper.repair.lifecycle import Where, repair_status, subject_on
 from upper.report import words
 from upper.report.blocks import say
 from upper.report.files import write_run_reports
@@ -39,32 +39,32 @@ class OneCase(BaseModel):
     case: str
 
 
-def read_file(desk: Desk, arguments: ReadArguments) -> str:
-    return _on_copy(desk, read_tool, arguments)
+def read_file(context: ChatContext, arguments: ReadArguments) -> str:
+    return _on_copy(context, read_tool, arguments)
 
 
-def search(desk: Desk, arguments: SearchArguments) -> str:
-    return _on_copy(desk, search_tool, arguments)
+def search(context: ChatContext, arguments: SearchArguments) -> str:
+    return _on_copy(context, search_tool, arguments)
 
 
-def _on_copy(desk: Desk, tool: Callable[[Path], Tool], arguments: BaseModel) -> str:
-    with desk.copy() as root:
+def _on_copy(context: ChatContext, tool: Callable[[Path], Tool], arguments: BaseModel) -> str:
+    with context.copy() as root:
         return told("", tool(root).run(arguments))
 
 
-def lint(desk: Desk, _: Nothing) -> str:
-    with desk.copy() as root:
-        findings = lint_skill(root, home=desk.location.root)
-        suite = desk.suite_in(root)
+def lint(context: ChatContext, _: Nothing) -> str:
+    with context.copy() as root:
+        findings = lint_skill(root, home=context.location.root)
+        suite = context.suite_in(root)
     lines = [f"{found.severity}: {found.file}:{found.line or 1}: {found.message}" for found in findings]
     lines += [f"{problem.severity}: {problem}" for problem in (suite.problems if suite else [])]
-    say(desk.console, *map(plain, lines or ["No finding."]))
-    return told(f"{plural(len(lines), 'finding')}.", "\n".join(lines), root=desk.location.root)
+    say(context.console, *map(plain, lines or ["No finding."]))
+    return told(f"{plural(len(lines), 'finding')}.", "\n".join(lines), root=context.location.root)
 
 
-def run_evals(desk: Desk, arguments: RunEvals) -> str:
-    subject = subject_on(desk.location, arguments.on, desk.options)
-    options, budget = desk.trial_options(subject.suite), desk.allowance.budget
+def run_evals(context: ChatContext, arguments: RunEvals) -> str:
+    subject = subject_on(context.location, arguments.on, context.options)
+    options, budget = context.trial_options(subject.suite), context.allowance.budget
     wanted = RunOptions(include=arguments.cases, baseline=arguments.baseline)
 
     def run() -> str:
@@ -73,13 +73,13 @@ def run_evals(desk: Desk, arguments: RunEvals) -> str:
         for finished in runs:
             if finished.path:
                 write_run_reports(finished, [], finished.path.parent)
-        print_runs(desk.console, runs)
+        print_runs(context.console, runs)
         outcome = RunOutcome.of(runs)
         remember_last(state_dir(subject.home, options.state_dir), "run", outcome.model_dump(mode="json"))
         if not outcome.ok:
-            desk.progress.status = "failed"
+            context.progress.status = "failed"
         elif outcome.passed and not arguments.cases:
-            desk.progress.status = "passed"
+            context.progress.status = "passed"
         lines = [
             clip(f"{t.case_id} ({t.engine}, {t.configuration}): {t.status} {'; '.join(words.failure_lines(t))}", 1000)
             for finished in runs
@@ -87,20 +87,20 @@ def run_evals(desk: Desk, arguments: RunEvals) -> str:
         ]
         return told(f"{outcome.passed} of {plural(outcome.total, 'case')} passed.", "\n".join(lines))
 
-    return desk.spend(run)
+    return context.spend(run)
 
 
-def diagnose(desk: Desk, _: Nothing) -> str:
-    options, budget = desk.trial_options(), desk.allowance.budget
-    found = desk.spend(lambda: diagnose_skill(desk.location, options, budget=budget))
-    print_diagnoses(desk.console, found.causes)
+def diagnose(context: ChatContext, _: Nothing) -> str:
+    options, budget = context.trial_options(), context.allowance.budget
+    found = context.spend(lambda: diagnose_skill(context.location, options, budget=budget))
+    print_diagnoses(context.console, found.causes)
     if found.failures:
-        desk.progress.status = "failed"
-    return told(f"{plural(len(found.failures), 'case')} failed.", found, root=desk.location.root)
+        context.progress.status = "failed"
+    return told(f"{plural(len(found.failures), 'case')} failed.", found, root=context.location.root)
 
 
-def show_trial(desk: Desk, arguments: OneCase) -> str:
-    runs = recent_runs(state_dir(desk.location.root, desk.options.state_dir), _RESULTS_SEARCHED)
+def show_trial(context: ChatContext, arguments: OneCase) -> str:
+    runs = recent_runs(state_dir(context.location.root, context.options.state_dir), _RESULTS_SEARCHED)
     trial = next((trial for run in runs for trial in run.primary if trial.case_id == arguments.case), None)
     if trial is None:
         raise ToolFailure("No recent result holds that case. Check its id, or run it first.")
@@ -108,10 +108,10 @@ def show_trial(desk: Desk, arguments: OneCase) -> str:
     return told("The latest stored trial of that case.", trial.model_dump_json(include=shown, exclude_none=True))
 
 
-def show_diff(desk: Desk, _: Nothing) -> str:
-    found = repair_status(desk.location, desk.options)
+def show_diff(context: ChatContext, _: Nothing) -> str:
+    found = repair_status(context.location, context.options)
     nothing = "No repair is open." if found.state == "none" else "The repair changes nothing yet."
-    say(desk.console, diff_text(found.diff) if found.diff else plain(nothing))
+    say(context.console, diff_text(found.diff) if found.diff else plain(nothing))
     waiting = [f"Patch {a.number} waits ({a.verdict}: {a.detail})\n{a.diff}" for a in found.waiting]
     headline = "The user now sees what the repair would change in their folder." if found.diff else nothing
     return told(headline, "\n".join([found.diff, *waiting]).strip())

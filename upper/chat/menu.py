@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from upper.chat.actions import tools_for
 from upper.chat.consent import asks_for_a_change
-from upper.chat.desk import Desk
+from upper.chat.context import ChatContext
 from upper.models.protocol import Model
 from upper.models.structured import ask
 from upper.models.tool_loop import ToolFailure
@@ -33,17 +33,17 @@ class _Choice(BaseModel):
     action: Literal["test", "explain", "add", "fix", "add_and_fix", "diff", "undo", "apply", "discard", "other"]
 
 
-def follow_menu(desk: Desk, model: Model, request: str) -> str:
+def follow_menu(context: ChatContext, model: Model, request: str) -> str:
     """The steps show their own outcome, so the reply only names them."""
     action = _choose(model, request)
-    tools, steps = {tool.name: tool for tool in tools_for(desk)}, _STEPS.get(action, [action])
+    tools, steps = {tool.name: tool for tool in tools_for(context)}, _STEPS.get(action, [action])
     if not set(steps) <= set(tools):
-        return render("chat/menu_offer", model=model.name, read_only=desk.read_only)
+        return render("chat/menu_offer", model=model.name, read_only=context.read_only)
     for step in steps:
         try:
             tools[step].run(tools[step].shape())
         except ToolFailure as failure:
-            return "That was not done." if desk.consent.declined else str(failure).split("\n")[0]
+            return "That was not done." if context.consent.declined else str(failure).split("\n")[0]
     return f"Ran: {', '.join(steps).replace('_', ' ')}."
 
 

@@ -11,15 +11,15 @@ from rich.text import Text
 from upper.chat.actions import tools_for
 from upper.chat.compaction import ROOM, compact, size
 from upper.chat.consent import Declined, asks_for_a_change
+from upper.chat.context import BudgetRefused, ChatContext, Progress, Status
 from upper.chat.conversation import Conversation, claim_chat_file, secrets_in, stored_chats
-from upper.chat.desk import BudgetRefused, Desk, Progress, Status
 from upper.chat.markdown import print_markdown, streaming
 from upper.chat.menu import follow_menu
 from upper.evaluate.budget import MeteredModel
 from upper.models.protocol import Message, Model, ModelError, OnText, Reply, Request
 from upper.models.tool_loop import run_tools
 from upper.models.wrapper import ModelWrapper
-from upper.repair.opening import find_repair
+from upper.repair.git.opening import find_repair
 from upper.report.blocks import say
 from upper.report.text import plain
 from upper.results.repair import Spent
@@ -47,9 +47,9 @@ class Answer(BaseModel):
 
 
 class Chat:
-    def __init__(self, desk: Desk, model: Model, *, resume: bool = False) -> None:
-        self.desk, self.model = desk, _Paid(model, desk)
-        self.state = open_state_dir(desk.location.root, desk.options.state_dir)
+    def __init__(self, context: ChatContext, model: Model, *, resume: bool = False) -> None:
+        self.context, self.model = context, _Paid(model, context)
+        self.state = open_state_dir(context.location.root, context.options.state_dir)
         self.conversation = Conversation()
         self._file: Path | None = None
         self._room = ROOM
@@ -61,30 +61,30 @@ class Chat:
 
     def answer(self, request: str) -> Answer:
         """Ctrl-C ends the request and leaves the conversation fit to go on."""
-        desk = self.desk
+        context = self.context
         self._begin(request)
         reply = ""
         try:
-            with listening(desk.allowance.count):
+            with listening(context.allowance.count):
                 reply = self._reply()
         except (KeyboardInterrupt, Stopped):
-            desk.progress.status = "interrupted"
+            context.progress.status = "interrupted"
         except BudgetRefused:
-            desk.progress.status = "out_of_budget"
+            context.progress.status = "out_of_budget"
         finally:
             file = self._save()
-        declined, repair = desk.consent.declined, find_repair(desk.location, desk.options)
-        closing = [] if desk.consent.can_ask else [_unasked(refusal) for refusal in declined]
-        say(desk.console, *(Text.assemble("\n", plain(line, "yellow")) for line in closing))
+        declined, repair = context.consent.declined, find_repair(context.location, context.options)
+        closing = [] if context.consent.can_ask else [_unasked(refusal) for refusal in declined]
+        say(context.console, *(Text.assemble("\n", plain(line, "yellow")) for line in closing))
         # A script must not see success when something that it asked for was not done.
-        went_well = desk.progress.status in ("answered", "passed")
+        went_well = context.progress.status in ("answered", "passed")
         return Answer(
-            status="declined" if declined and went_well else desk.progress.status,
+            status="declined" if declined and went_well else context.progress.status,
             reply="\n\n".join(filter(None, [reply, *closing])),
-            steps=desk.progress.steps,
+            steps=context.progress.steps,
             declined=declined,
             branch=repair and repair.branch,
-            spent=desk.allowance.total.spent,
+            spent=context.allowance.total.spent,
             conversation=str(file),
         )
 
@@ -94,36 +94,36 @@ class Chat:
             warn("Your message held what looks like a credential. It is masked for the model and on disk.")
         self.conversation.requests.append(masked)
         self.conversation.messages.append(Message(role="user", content=masked))
-        self.desk.allowance.start_request()
-        self.desk.consent.declined = []
-        self.desk.progress = Progress(partial(asks_for_a_change, self.model, self.conversation.requests))
+        self.context.allowance.start_request()
+        self.context.consent.declined = []
+        self.context.progress = Progress(partial(asks_for_a_change, self.model, self.conversation.requests))
 
     def _reply(self) -> str:
-        desk, messages = self.desk, self.conversation.messages
+        context, messages = self.context, self.conversation.messages
         if self.model.small:
-            reply = follow_menu(desk, self.model, messages[-1].content)
+            reply = follow_menu(context, self.model, messages[-1].content)
         else:
             # The situation is told once for each request, so that the provider's cache holds between its steps.
             situation = self._situation()
-            if run_tools(_Speaker(self, situation), "", messages, tools_for(desk), max_steps=MAX_STEPS) == "reply":
+            if run_tools(_Speaker(self, situation), "", messages, tools_for(context), max_steps=MAX_STEPS) == "reply":
                 return messages[-1].content
-            desk.progress.status = "blocked"
+            context.progress.status = "blocked"
             reply = f"Stopped after {MAX_STEPS} steps. Ask again to go on."
-        print_markdown(desk.console, reply)
+        print_markdown(context.console, reply)
         messages.append(Message(role="assistant", content=reply))
         return reply
 
     def _situation(self) -> str:
-        desk = self.desk
-        repair = find_repair(desk.location, desk.options)
+        context = self.context
+        repair = find_repair(context.location, context.options)
         return render(
             "chat/system",
-            skill=desk.location.root.name,
-            has_suite=bool(desk.location.suite_file or find_suite(desk.location.root)),
+            skill=context.location.root.name,
+            has_suite=bool(context.location.suite_file or find_suite(context.location.root)),
             branch=repair and repair.branch,
             waiting=[attempt.number for attempt, _ in repair.journal.waiting] if repair else [],
-            can_ask=desk.consent.can_ask,
-            read_only=desk.read_only,
+            can_ask=context.consent.can_ask,
+            read_only=context.read_only,
         )
 
     def speak(self, situation: str, request: Request) -> Reply:
@@ -158,21 +158,21 @@ def _unasked(refusal: Declined) -> str:
 class _Paid(ModelWrapper):
     """A Model that asks the user before it goes past the budget."""
 
-    desk: Desk
+    context: ChatContext
 
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
         def call() -> Reply:
-            with activity("Thinking") if self.desk.console.is_terminal else nullcontext():
-                return MeteredModel(self.model, self.desk.allowance.budget).complete(request, on_text)
+            with activity("Thinking") if self.context.console.is_terminal else nullcontext():
+                return MeteredModel(self.model, self.context.allowance.budget).complete(request, on_text)
 
-        return self.desk.spend(call)
+        return self.context.spend(call)
 
     def shown(self, request: Request) -> Reply:
         def call() -> Reply:
-            with streaming(self.desk.console) as on_text:
-                return MeteredModel(self.model, self.desk.allowance.budget).complete(request, on_text)
+            with streaming(self.context.console) as on_text:
+                return MeteredModel(self.model, self.context.allowance.budget).complete(request, on_text)
 
-        return self.desk.spend(call)
+        return self.context.spend(call)
 
 
 @dataclass(frozen=True)

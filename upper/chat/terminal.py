@@ -48,7 +48,7 @@ def converse(chat: Chat) -> None:
     with _noting_termination() as signals:
         while not signals:
             try:
-                chat.desk.console.print()
+                chat.context.console.print()
                 line = editor.prompt().strip()
                 if line in ("/exit", "/quit", "exit", "quit"):
                     return
@@ -57,21 +57,21 @@ def converse(chat: Chat) -> None:
             except EOFError:
                 return
             except KeyboardInterrupt:
-                say(chat.desk.console, Text("Ctrl-D leaves.", "dim"))
+                say(chat.context.console, Text("Ctrl-D leaves.", "dim"))
             except (UpperError, OSError) as error:
-                say(chat.desk.console, plain(error, "red"))
+                say(chat.context.console, plain(error, "red"))
     raise Stopped
 
 
 def _respond(chat: Chat, line: str) -> None:
-    console = chat.desk.console
+    console = chat.context.console
     if not _COMMAND.fullmatch(line):
         if chat.answer(line).status == "interrupted":
             say(console, Text("\nStopped. Finished trials and accepted patches are kept.", "yellow"))
     elif line == "/diff":
-        show_diff(chat.desk, Nothing())
+        show_diff(chat.context, Nothing())
     elif line == "/cost":
-        total = chat.desk.allowance.total
+        total = chat.context.allowance.total
         runs = "" if total.limits.max_runs is None else f", {plural(total.limits.max_runs, 'engine run')}"
         say(console, labelled("Spent:", words.spent_line(total.spent)))
         say(console, labelled("upper asks before it passes:", f"{words.money(total.limits.max_cost)}{runs}"))
@@ -82,9 +82,9 @@ def _respond(chat: Chat, line: str) -> None:
 
 
 def _greet(chat: Chat) -> None:
-    console, conversation = chat.desk.console, chat.conversation
-    about = f" {one_line(chat.desk.location.root.name)}, with {one_line(chat.model.name)}"
-    say(console, Text.assemble(("upper", "bold cyan"), about, " (read-only)" if chat.desk.read_only else ""))
+    console, conversation = chat.context.console, chat.conversation
+    about = f" {one_line(chat.context.location.root.name)}, with {one_line(chat.model.name)}"
+    say(console, Text.assemble(("upper", "bold cyan"), about, " (read-only)" if chat.context.read_only else ""))
     if not conversation.requests:
         say(console, Text('Try "add evals and fix my skill". /help lists commands and keys.', "dim"))
         return

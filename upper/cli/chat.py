@@ -36,7 +36,7 @@ def chat(
 
     from upper.chat.allowance import Allowance
     from upper.chat.consent import Consent
-    from upper.chat.desk import Desk
+    from upper.chat.context import ChatContext
     from upper.chat.session import Chat
     from upper.models.recording import recording
     from upper.models.select import choose_fixer, open_model
@@ -47,8 +47,8 @@ def chat(
     with showing(as_json) as console, recording(record) if record else nullcontext():
         fixer = choose_fixer(options.fixer)
         consent = Consent(console, can_ask=sys.stdin.isatty() and console.file.isatty())
-        desk = Desk(location, replace(options, fixer=fixer), console, consent, allowance, read_only)
-        session = Chat(desk, open_model(fixer), resume=resume)
+        context = ChatContext(location, replace(options, fixer=fixer), console, consent, allowance, read_only)
+        session = Chat(context, open_model(fixer), resume=resume)
         if request is None:
             from upper.chat.terminal import converse
 

@@ -29,7 +29,7 @@ def demo(fixer: DemoFixer = None, as_json: AsJson = False) -> int:
     from upper.evaluate.budget import Limits
     from upper.models.select import EMBEDDED_MODEL, open_model, warm_up
     from upper.repair.fix import fix_skills
-    from upper.repair.operations import repair_status
+    from upper.repair.lifecycle import repair_status
     from upper.report.summary import print_fix
     from upper.report.terminal import showing
     from upper.report.text import diff_text, plain

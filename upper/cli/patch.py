@@ -14,17 +14,17 @@ from upper.evaluate.options import TrialOptions
 from upper.system.errors import UpperError
 
 if TYPE_CHECKING:
-    from upper.repair.patches import TryOutcome
+    from upper.repair.manual import TryOutcome
 
 
 def draft(skill: SkillPath = None, state_dir: StateDir = None, as_json: AsJson = False) -> int:
     """Print the path of an editable copy of the repair's branch. Edit it, then `upper try --from` that path."""
-    from upper.repair import patches
+    from upper.repair import manual
     from upper.report.terminal import showing
     from upper.skill.find import find_skill
 
     with showing(as_json=True):
-        path = patches.draft(find_skill(skill), TrialOptions(state_dir=state_dir))
+        path = manual.draft(find_skill(skill), TrialOptions(state_dir=state_dir))
     if as_json:
         print_json({"path": str(path)})
     else:
@@ -47,7 +47,7 @@ def try_patch(
     as_json: AsJson = False,
 ) -> int:
     """Put a patch through the guards and the gate, and commit it on the repair's branch if it passes."""
-    from upper.repair import patches
+    from upper.repair import manual
     from upper.repair.work import FixSettings
     from upper.skill.find import find_skill
 
@@ -58,7 +58,7 @@ def try_patch(
     if detach:
         return run_detached([location.root], options.state_dir, as_json)
     diff, settings = sys.stdin.read() if piped else patch, FixSettings(unproven=unproven, **vars(guards))
-    return _show(lambda: patches.try_patch(location, options, limits, settings, copy=copy, diff=diff, why=why), as_json)
+    return _show(lambda: manual.try_patch(location, options, limits, settings, copy=copy, diff=diff, why=why), as_json)
 
 
 def approve(
@@ -73,13 +73,13 @@ def approve(
     as_json: AsJson = False,
 ) -> int:
     """Send on a patch that needs approval, or commit an inconclusive one as unproven if it harms no case."""
-    from upper.repair import patches
+    from upper.repair import manual
     from upper.skill.find import find_skill
 
     location, options, limits = find_skill(skill), trial.options(), budget.limits()
     if detach:
         return run_detached([location.root], options.state_dir, as_json)
-    return _show(lambda: patches.approve(location, options, limits, number=patch, more_runs=more_runs), as_json)
+    return _show(lambda: manual.approve(location, options, limits, number=patch, more_runs=more_runs), as_json)
 
 
 def _show(operation: "Callable[[], TryOutcome]", as_json: bool) -> int:

@@ -9,7 +9,7 @@ from pathlib import Path
 from upper.cli.doctor_checks import Finding
 from upper.cli.host_sandbox import kills_background_work
 from upper.engines.registry import PROGRAMS, canonical_name, default_engine
-from upper.repair.repository import Repository
+from upper.repair.git.repository import Repository
 from upper.results.state import state_dir
 from upper.skill.find import SkillLocation, find_skill
 from upper.suite.load import load_suite

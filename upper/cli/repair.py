@@ -14,7 +14,7 @@ from upper.system.stop import pause
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from upper.repair.operations import RepairState
+    from upper.repair.lifecycle import RepairState
 
 _POLL_SECONDS = 0.2
 
@@ -27,7 +27,7 @@ def status(
     as_json: AsJson = False,
 ) -> int:
     """Show the open repair, and the progress or outcome of the last command."""
-    from upper.repair.operations import repair_status
+    from upper.repair.lifecycle import repair_status
     from upper.repair.running import is_running
     from upper.report.terminal import showing
     from upper.results import state
@@ -77,7 +77,7 @@ def _print_status(console: "Console", found: "RepairState", progress: list[str],
 
 def apply(skill: SkillPath = None, state_dir: StateDir = None, as_json: AsJson = False) -> int:
     """Merge the repair into your files, whole or not at all. Nothing is staged or committed."""
-    from upper.repair.operations import apply_repair
+    from upper.repair.lifecycle import apply_repair
     from upper.report.terminal import showing
     from upper.report.text import plain
     from upper.skill.find import find_skill
@@ -101,7 +101,7 @@ def apply(skill: SkillPath = None, state_dir: StateDir = None, as_json: AsJson =
 
 def discard(skill: SkillPath = None, state_dir: StateDir = None, as_json: AsJson = False) -> int:
     """Close the open repair and delete its branch. Your files stay as they are."""
-    from upper.repair.operations import discard_repair
+    from upper.repair.lifecycle import discard_repair
     from upper.skill.find import find_skill
 
     done = discard_repair(find_skill(skill), TrialOptions(state_dir=state_dir))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.table import Table
 
-    from upper.evaluate.routing_table import Route, Routing
+    from upper.evaluate.routing.table import Route, Routing
 
 MAX_GRID_SKILLS = 12
 
@@ -34,7 +34,7 @@ def route(
     trigger cases; for a skill without any, the fixer writes some.
     """
     from upper.evaluate.budget import Budget, OutOfBudget
-    from upper.evaluate.routing_run import route_requests
+    from upper.evaluate.routing.run import route_requests
     from upper.report.terminal import showing
     from upper.skill.find import find_skills
 

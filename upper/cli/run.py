@@ -18,8 +18,8 @@ from upper.system.errors import UpperError
 from upper.system.events import Event, listening
 
 if TYPE_CHECKING:
+    from upper.evaluate.run import RunOptions
     from upper.evaluate.subject import Subject
-    from upper.evaluate.suite_run import RunOptions
     from upper.skill.find import SkillLocation
 
 
@@ -34,7 +34,7 @@ class SuiteFlags:
     no_delete: Annotated[bool, Option("--no-delete", help="Keep each trial's workspace.")] = False
 
     def options(self) -> "RunOptions":
-        from upper.evaluate.suite_run import RunOptions
+        from upper.evaluate.run import RunOptions
 
         return RunOptions(
             include=self.include_case_name or (),
@@ -93,7 +93,7 @@ def run(
     from upper.cli.run_output import list_cases, print_outcome, run_object
     from upper.evaluate.budget import Budget
     from upper.evaluate.catalogue import Catalogue
-    from upper.repair.operations import subject_on
+    from upper.repair.lifecycle import subject_on
     from upper.report.terminal import showing
     from upper.skill.find import find_skills
 
@@ -137,7 +137,7 @@ def _check_before_detaching(
     options: TrialOptions,
     settings: "RunOptions",
 ) -> None:
-    from upper.evaluate.suite_run import plan_suite, select_cases
+    from upper.evaluate.run import plan_suite, select_cases
 
     if len(locations) == 1:
         subject = load(locations[0])

@@ -8,8 +8,8 @@ from rich.console import Console
 from upper.cli.output import BAD_INPUT, OK, print_json
 from upper.evaluate.budget import Budget
 from upper.evaluate.catalogue import SkillRuns
+from upper.evaluate.run import NoCases, RunOptions, RunOutcome, select_cases
 from upper.evaluate.subject import Subject
-from upper.evaluate.suite_run import NoCases, RunOptions, RunOutcome, select_cases
 from upper.report.summary import print_runs
 from upper.report.text import plain
 from upper.results.run import Run

@@ -10,9 +10,9 @@ from pathlib import Path
 from upper.evaluate.budget import Budget, OutOfBudget
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.pool import TrialPool
+from upper.evaluate.run import NoCases, RunOptions, parallelism_of, run_suite
 from upper.evaluate.stages import run_staged
 from upper.evaluate.subject import Subject
-from upper.evaluate.suite_run import NoCases, RunOptions, parallelism_of, run_suite
 from upper.results.events import IterationFinished
 from upper.results.layout import case_folders
 from upper.results.run import Run

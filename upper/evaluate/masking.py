@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from upper.evaluate.checks import Observed
+from upper.evaluate.grading.checks import Observed
 from upper.results.trial import Trial
 from upper.system.secrets import MASK, known_secrets, redact
 from upper.system.text import clip

@@ -14,7 +14,7 @@ from upper.evaluate.budget import Budget, OutOfBudget
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.request import TrialRequest
 from upper.evaluate.throttle import Throttle
-from upper.evaluate.trial import Runner, run_trial, skip_reason
+from upper.evaluate.trial.run import Runner, run_trial, skip_reason
 from upper.models.protocol import RateLimited
 from upper.models.select import warm_up
 from upper.results.events import BatchFinished, BatchStarted, TrialFinished, TrialStarted
@@ -47,11 +47,11 @@ class TrialPool:
 
     def __enter__(self) -> Self:
         if self.options.runner == "skill-up":
-            from upper.evaluate.skill_up import run_with_skill_up
+            from upper.evaluate.runners.skill_up import run_with_skill_up
 
             self._runner = partial(run_with_skill_up, self.options)
         if self.options.scheduler:
-            from upper.evaluate.cluster import cluster_runner
+            from upper.evaluate.runners.dask import cluster_runner
 
             self._runner = self._closing.enter_context(cluster_runner(self.options.scheduler, self._runner))
         return self

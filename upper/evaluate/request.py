@@ -1,32 +1,25 @@
 """Everything that one trial needs, as a value that can be hashed or sent to another machine."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from upper.engines.registry import check_engine, skills_dir
 from upper.evaluate.engine_choice import choose_engines, model_name, runs_on_own_model
+from upper.evaluate.fingerprint import fields_of, fingerprint_of
+from upper.evaluate.grading.choice import Grader, GraderChoice, ModelGrader
 from upper.evaluate.install import skill_name_of
-from upper.evaluate.judges.choice import AgentGrader, Grader, GraderChoice, ModelGrader
 from upper.evaluate.options import TrialOptions
+from upper.evaluate.runners.support import check_runner
 from upper.evaluate.subject import Subject
 from upper.models.select import open_model
 from upper.results.state import state_dir
-from upper.results.trial import Configuration, Status, Trial
+from upper.results.trial import GRADING_REVISION, Configuration, Status, Trial
 from upper.skill.dotenv import without_dotenv
 from upper.skill.snapshot import Snapshot
-from upper.suite.model import AgentJudge, Case, EngineConfig, Settings, Suite
-from upper.system.errors import UpperError
-from upper.system.events import warn
-from upper.system.sandbox import bubblewrap
+from upper.suite.model import AgentJudge, Case, EngineConfig, Settings
 from upper.system.secrets import remember_secrets_among
-
-_RUNTIMES = ("none", "docker", "opensandbox")
-_ONLY_DESCRIBE = ("file", "line", "title", "description", "tag")
 
 JudgeKey = tuple[str | None, str, bool]
 
@@ -75,15 +68,15 @@ class TrialRequest:
 
     @cached_property
     def fingerprint(self) -> str:
-        case = {name: value for name, value in self.case if name not in _ONLY_DESCRIBE}
-        settings = {name: value for name, value in self.settings if name != "engine"}
+        """A hash of what the outcome depends on. Trials are stored under it, so it is a stored format."""
+        case = fields_of(self.case, without=("file", "line", "title", "description", "tag"))
+        settings = fields_of(self.settings, without=("engine",))
         skipped = bool(self.case.needs_service) and not self.allow_services
         judged = any(isinstance(judge, AgentJudge) for judge in self.case.judges)
         named = [self.choice.judge_model, self.choice.fixer] if judged else []
         graders = [*self.graders.values()] or named
         mode = (self.configuration, self.sandbox, skipped, self.whole_suite is not None, self.workspace)
-        parts = (self.skill_name, self.files, self.needed, case, self.engine, settings, graders, mode)
-        return hashlib.sha256(repr(_plain(parts)).encode(errors="replace")).hexdigest()[:20]
+        return fingerprint_of(self.skill_name, self.files, self.needed, case, self.engine, settings, graders, mode)
 
     def grader_for(self, judge: AgentJudge) -> Grader:
         return self.graders.get(_judge_key(judge)) or self.choice.grader_for(judge)
@@ -96,6 +89,7 @@ class TrialRequest:
             engine=self.label,
             configuration=self.configuration,
             fingerprint=self.fingerprint,
+            grading_revision=GRADING_REVISION,
             prompt=next(iter(self.case.inputs), ""),
             error=error,
             turns=0,
@@ -111,7 +105,7 @@ def plan_trials(
 ) -> list[TrialRequest]:
     """One request per engine and case. Raises UpperError for whatever would stop them all."""
     suite = subject.suite
-    _check_runner(suite, options)
+    check_runner(suite, options)
     # What a cluster's worker remembers stays there, and the fixer is asked from here.
     remember_secrets_among(suite.settings.environment.env)
     here = options.runner == "upper" and not options.scheduler
@@ -174,33 +168,6 @@ def _check_engine(engine: EngineConfig, options: TrialOptions) -> None:
         open_model(model_name(engine), base_url=engine.base_url, api_key=options.api_key)
 
 
-def _check_runner(suite: Suite, options: TrialOptions) -> None:
-    if options.runner not in ("upper", "skill-up"):
-        raise UpperError(f"--runner takes upper or skill-up, not {options.runner!r}")
-    if options.runtime not in (None, *_RUNTIMES):
-        raise UpperError(f"--runtime takes {', '.join(_RUNTIMES)}, not {options.runtime!r}")
-    if options.scheduler and options.api_key:
-        raise UpperError("--api-key is never sent to a cluster; set the key in each worker's environment")
-    if options.runner == "skill-up":
-        from upper.evaluate.skill_up import check_skill_up
-
-        check_skill_up(suite, options)
-        return
-    environment = suite.settings.environment
-    if (runtime := options.runtime or environment.type) != "none":
-        raise UpperError(
-            f"upper has no {runtime} runtime, and will not run this suite on the host unasked. "
-            "Pass `--runtime none --sandbox` to run it here under bubblewrap, "
-            "or `--runner skill-up` to have your installed skill-up run the trials"
-        )
-    if options.sandbox and not options.scheduler and not bubblewrap():
-        raise UpperError("--sandbox needs bubblewrap (bwrap), which is missing or cannot start here")
-    if options.runtime_kwargs:
-        warn("--runtime-kwarg has an effect only with --runner skill-up.")
-    if environment.network_policy and not (environment.network_policy == "deny_all" and options.sandbox):
-        warn("environment.network_policy is not enforced: upper knows only deny_all, and only with --sandbox.")
-
-
 def _judge_key(judge: AgentJudge) -> JudgeKey:
     return judge.model, repr(judge.engine), bool(judge.skills)
 
@@ -209,22 +176,3 @@ def _graders(case: Case, choice: GraderChoice, chosen: dict[JudgeKey, Grader]) -
     judges = {_judge_key(judge): judge for judge in case.judges if isinstance(judge, AgentJudge)}
     chosen.update({key: choice.grader_for(judge) for key, judge in judges.items() if key not in chosen})
     return {key: chosen[key] for key in judges}
-
-
-def _plain(value: object) -> object:
-    """A form whose repr depends on nothing but the content."""
-    if not value or isinstance(value, str | int):
-        return value
-    if isinstance(value, Snapshot):
-        return value.digest
-    if isinstance(value, bytes):
-        return hashlib.sha256(value).hexdigest()
-    if isinstance(value, AgentGrader):
-        return _plain(value.engine)
-    if isinstance(value, BaseModel):
-        return _plain(vars(value))
-    if isinstance(value, dict):
-        return sorted((str(key), _plain(item)) for key, item in value.items())
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return value

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
-from upper.evaluate.text_checks import check
+from upper.evaluate.grading.text_checks import check
 from upper.results.trial import Check
 from upper.system.process import Finished
 from upper.system.secrets import redact

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from upper.evaluate.faults import Deadline, TrialFault
+from upper.evaluate.grading.text_checks import check
 from upper.evaluate.masking import masked
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.requirements import python_on, with_requirements
 from upper.evaluate.script_test_output import junit_checks, tap_checks, unittest_checks
 from upper.evaluate.subject import Subject
-from upper.evaluate.text_checks import check
-from upper.evaluate.variables import inherited_variables
+from upper.evaluate.trial.variables import inherited_variables
 from upper.results.trial import Assertion, Check, Trial, check_id
 from upper.skill.snapshot import Snapshot
 from upper.system.files import inside, scratch_dir

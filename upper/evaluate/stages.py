@@ -6,9 +6,7 @@ from datetime import UTC, datetime
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.pool import TrialPool
 from upper.evaluate.request import TrialRequest
-from upper.evaluate.script_tests import CASE_ID, run_script_tests
-from upper.evaluate.subject import Subject
-from upper.evaluate.suite_run import (
+from upper.evaluate.run import (
     RunOptions,
     RunOutcome,
     keep_run,
@@ -17,6 +15,8 @@ from upper.evaluate.suite_run import (
     run_plans,
     select_cases,
 )
+from upper.evaluate.script_tests import CASE_ID, run_script_tests
+from upper.evaluate.subject import Subject
 from upper.results.run import Run
 from upper.skill.model import SKILL_FILE
 from upper.suite.model import Case, Context, ExitCodeRule, RuleJudge, ScriptJudge, TextRule

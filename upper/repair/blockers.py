@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from upper.repair.causes import Group
 from upper.repair.commands import command
 from upper.repair.evidence import Standing
-from upper.repair.state import Repair
+from upper.repair.git.branch import Repair
 from upper.results.repair import Attempt, Blocker
 from upper.results.trial import Trial
 from upper.skill.model import SKILL_FILE

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from upper.evaluate.options import TrialOptions
+from upper.repair.git.branch import Repair
 from upper.repair.journal import TRIED_WITH
-from upper.repair.state import Repair
 from upper.repair.work import FixSettings, Work
 
 _RUN_TRIALS = ("fix", "run", "diagnose")

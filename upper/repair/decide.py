@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from upper.evaluate.script_tests import run_script_tests
-from upper.repair.commit_message import commit_message
 from upper.repair.evidence import Standing
 from upper.repair.gate import GateResult, run_gate
+from upper.repair.git.commit_message import commit_message
+from upper.repair.git.links import skill_text
+from upper.repair.git.merge import merge
 from upper.repair.guards import Change, GuardSettings, Review, review, secret_refusal
 from upper.repair.journal import TRIED_WITH, Decided, Patch
-from upper.repair.links import skill_text
-from upper.repair.merge import merge
 from upper.repair.version import Plan, Version, case_ids
 from upper.repair.work import Work
 from upper.results.events import PatchDecided, PatchProposed

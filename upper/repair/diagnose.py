@@ -7,10 +7,10 @@ from pydantic import BaseModel
 
 from upper.evaluate.budget import Budget, MeteredModel
 from upper.evaluate.options import TrialOptions
+from upper.evaluate.run import run_suite
 from upper.evaluate.script_tests import CASE_ID as SCRIPT_TESTS
 from upper.evaluate.script_tests import run_script_tests
 from upper.evaluate.subject import Subject
-from upper.evaluate.suite_run import run_suite
 from upper.models.protocol import Model, ModelError
 from upper.models.select import open_model
 from upper.models.structured import ask
@@ -18,8 +18,8 @@ from upper.repair.causes import Failure, group_failures
 from upper.repair.earlier import case_of, earlier_trials
 from upper.repair.fix import with_fixer
 from upper.repair.fixers.investigating import inline_files
-from upper.repair.folder import remember_secrets_in
-from upper.repair.operations import Where, subject_on
+from upper.repair.git.user_files import remember_secrets_in
+from upper.repair.lifecycle import Where, subject_on
 from upper.repair.version import lint_errors_of, plan_of
 from upper.results.read import latest_run, read_run, recent_runs
 from upper.results.repair import Diagnosis

@@ -11,9 +11,9 @@ from upper.evaluate.options import TrialOptions
 from upper.evaluate.pool import TrialPool
 from upper.models.select import NoModel, choose_fixer, open_model
 from upper.repair.fix_one import SkillFix
+from upper.repair.git.opening import find_repair, locked_repair
+from upper.repair.git.publish import follow_pushed_branch
 from upper.repair.limits import shared_budget, skill_budget
-from upper.repair.opening import find_repair, locked_repair
-from upper.repair.publish import follow_pushed_branch
 from upper.repair.work import FixSettings, Work
 from upper.results.events import Blocked
 from upper.results.repair import Blocker, FixOutcome, RepairStatus, SkillOutcome

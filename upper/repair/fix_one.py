@@ -9,12 +9,12 @@ from upper.repair import generated_cases
 from upper.repair.blockers import environment_blocker, tried
 from upper.repair.commands import fix_again
 from upper.repair.dependents import check_dependents
+from upper.repair.git.publish import adopt_pushed_branch, publish
 from upper.repair.journal import Closed, Settled
 from upper.repair.limits import announce, warn_if_too_tight
 from upper.repair.loop import Loop
-from upper.repair.outcome import all_pass, read_summary, save_summary, write_iteration, write_outcome
-from upper.repair.publish import adopt_pushed_branch, publish
 from upper.repair.shrink import shrink, shrink_notes
+from upper.repair.summary import all_pass, read_summary, save_summary, write_iteration, write_outcome
 from upper.repair.work import Work
 from upper.results.repair import Blocker, Cause, RepairStatus, SkillOutcome
 from upper.system.errors import UpperError

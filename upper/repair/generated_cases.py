@@ -7,8 +7,8 @@ from upper.author.sibling import write_sibling
 from upper.author.writer import takes_requests
 from upper.models.protocol import Model
 from upper.repair.decide import submit
+from upper.repair.git.merge import merge
 from upper.repair.journal import Patch
-from upper.repair.merge import merge
 from upper.repair.work import Work
 from upper.results.repair import Attempt, Purpose
 from upper.suite.extend import add_cases

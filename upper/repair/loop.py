@@ -20,8 +20,8 @@ from upper.repair.decide import decide, submit
 from upper.repair.evidence import Standing
 from upper.repair.fixers import fixer_for
 from upper.repair.fixers.protocol import NoPatch, Proposal
+from upper.repair.git.links import skill_text
 from upper.repair.kept_back import split_group
-from upper.repair.links import skill_text
 from upper.repair.work import Work
 from upper.results.events import Blocked
 from upper.results.repair import Attempt, Blocker

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.request import TrialRequest, plan_trials
-from upper.evaluate.routing import with_neighbours
+from upper.evaluate.routing.neighbours import with_neighbours
 from upper.evaluate.subject import Subject, load_subject
-from upper.repair.folder import UserFolder
+from upper.repair.git.user_files import UserFolder
 from upper.skill.lint import Finding, lint_skill
 from upper.skill.snapshot import File, Snapshot
 from upper.suite.model import Case, Suite

@@ -7,7 +7,7 @@ from upper.evaluate.budget import Budget
 from upper.evaluate.pool import TrialPool
 from upper.repair.earlier import earlier_trials
 from upper.repair.evidence import Evidence
-from upper.repair.state import Repair
+from upper.repair.git.branch import Repair
 
 
 @dataclass(frozen=True, kw_only=True)

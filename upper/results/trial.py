@@ -12,6 +12,9 @@ Status = Literal["PASS", "FAIL", "ERROR", "SKIP"]
 Configuration = Literal["with_skill", "without_skill"]
 Fault = Literal["timeout", "turn_limit", "auth", "rate_limit", "missing", "crash", "setup", "judge", "capture"]
 
+GRADING_REVISION = 1
+"""Raised whenever the same work could get another grade. Trials of another revision open, but are no evidence."""
+
 
 def check_id(content: str) -> str:
     return hashlib.sha256(content.encode(errors="replace")).hexdigest()[:12]
@@ -49,6 +52,7 @@ class Trial(BaseModel):
     configuration: Configuration = "with_skill"
     fingerprint: str = ""
     """Of everything that the trial depended on. Empty when it was read from another tool's result."""
+    grading_revision: int = 1
     checks: list[Check] = []
     assertions: list[Assertion] = []
     prompt: str = ""

@@ -4,7 +4,7 @@ from benchmarks.repair.score import Result
 from benchmarks.repair.stage import Stage
 from upper.evaluate.budget import Limits
 from upper.repair.fix import fix_skills
-from upper.repair.operations import subject_on
+from upper.repair.lifecycle import subject_on
 from upper.skill.find import SkillLocation
 
 

@@ -7,9 +7,9 @@ from pydantic import BaseModel, Field
 
 from upper.models.protocol import Message, Model
 from upper.models.tool_loop import Tool, ToolFailure, run_tools
-from upper.repair.fixers.desk import Desk
 from upper.repair.fixers.protocol import Brief, NoPatch, Proposal
-from upper.repair.links import resolve
+from upper.repair.fixers.tools import FixerTools
+from upper.repair.git.links import resolve
 from upper.skill.model import SKILL_FILE
 from upper.skill.snapshot import Snapshot
 from upper.skill.verification import is_verification_skill
@@ -46,7 +46,7 @@ class InvestigatingFixer:
         return self._investigate("fixer/shrink", brief)
 
     def _investigate(self, task: str, brief: Brief) -> Proposal | NoPatch:
-        desk = Desk(brief)
+        desk = FixerTools(brief)
         answers: list[Proposal | NoPatch] = []
 
         def propose(call: Propose) -> str:

@@ -10,7 +10,7 @@ from upper.models.structured import ask
 from upper.repair.causes import tool_output
 from upper.repair.fixers.protocol import Brief, NoPatch, Proposal
 from upper.repair.fixers.requirement import Requirement
-from upper.repair.links import skill_text, with_skill_text
+from upper.repair.git.links import skill_text, with_skill_text
 from upper.system.prompts import render
 from upper.system.text import clip
 

@@ -1,7 +1,7 @@
 """`out_of_scope`: paths and links that leave the skill, and links that would carry the suite into it."""
 
+from upper.repair.git.links import resolve
 from upper.repair.guards.change import Change, Refusal
-from upper.repair.links import resolve
 from upper.skill.diff import OutOfScope, inside_path
 
 

@@ -2,8 +2,8 @@
 
 import re
 
+from upper.repair.git.links import skill_text
 from upper.repair.guards.change import Change, Refusal
-from upper.repair.links import skill_text
 from upper.skill.model import SKILL_FILE, Skill
 from upper.skill.read import parse_skill
 from upper.skill.syntax import syntax_problem

@@ -1,1 +1,0 @@
-"""The judges that cost something: a script, or a model."""

@@ -1,0 +1,1 @@
+"""Which of several skills a request reaches."""

@@ -1,0 +1,1 @@
+"""Where a trial runs: on this machine, on a Dask cluster, or in skill-up."""

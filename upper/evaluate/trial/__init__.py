@@ -1,0 +1,1 @@
+"""Run one case once: its workspace, then its conversation."""

@@ -1,0 +1,145 @@
+"""Run one case once."""
+
+import errno
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from upper.engines.registry import open_engine
+from upper.evaluate.artifacts import collect_artifacts, workspace_state, written_since
+from upper.evaluate.budget import Budget
+from upper.evaluate.faults import Deadline, TrialFault, fault_of
+from upper.evaluate.grading.checks import Observed
+from upper.evaluate.grading.grade import Grading, declared_checks
+from upper.evaluate.grading.material import Changes, needs_changes
+from upper.evaluate.masking import masked
+from upper.evaluate.request import TrialRequest
+from upper.evaluate.trial.conversation import Conversation
+from upper.evaluate.trial.simulator import SimulatedUser
+from upper.evaluate.trial.workspace import Workspace, workspace_for
+from upper.results.trial import Trial
+from upper.skill.snapshot import Snapshot
+from upper.suite.model import AgentJudge, Case
+from upper.system.errors import UpperError
+from upper.system.secrets import masking_scope, remember_secret
+
+Runner = Callable[[TrialRequest], Trial]
+
+_CANNOT_TELL = "this engine cannot tell whether a skill was loaded"
+_CANNOT_RESUME = "this engine cannot resume a conversation, and every check of the case is about a single turn"
+_ENDED_EARLY = "the conversation ended early, and every check of the case is about a turn that was not completed"
+
+
+def skip_reason(request: TrialRequest) -> str | None:
+    """Why the case is not run at all."""
+    if request.case.needs_service and not request.allow_services:
+        return f"it would reach {request.case.needs_service}; pass --allow-services to run it"
+    return None
+
+
+def only_triggers(case: Case) -> bool:
+    return case.should_trigger is not None and not case.has_checks and not case.turns
+
+
+def run_trial(request: TrialRequest) -> Trial:
+    """One attempt. Whatever goes wrong with it is an ERROR, except a full disk."""
+    if reason := skip_reason(request):
+        return request.blank_trial("SKIP", reason).model_copy(update={"attempts": 0})
+    remember_secret(request.api_key)
+    with masking_scope():
+        return masked(_unmasked_trial(request))
+
+
+def _unmasked_trial(request: TrialRequest) -> Trial:
+    trial, meter = request.blank_trial("ERROR"), Budget()
+    with workspace_for(request) as workspace:
+        try:
+            _carry_out(workspace, trial, meter)
+        except (TrialFault, UpperError, OSError) as error:
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            _record_fault(trial, error, request.case)
+    trial.judge_usage = meter.usage
+    return trial
+
+
+def _carry_out(workspace: Workspace, trial: Trial, meter: Budget) -> None:
+    case = workspace.request.case
+    workspace.add_requirements()
+    deadline = Deadline(case.timeout_seconds)
+    workspace.prepare(deadline)
+    compared = any(isinstance(judge, AgentJudge) and needs_changes(judge) for judge in case.judges)
+    if compared:
+        workspace.commit_baseline(deadline)
+    before = workspace_state(workspace.path) if compared else Snapshot()
+    talk = _converse(workspace, trial, deadline, meter)
+    if talk.broke_off:
+        evaluated = {item.id: item for item in talk.checks}
+        trial.checks = [evaluated.get(item.id, item) for item in declared_checks(case)]
+        trial.status, trial.error = "FAIL", talk.why_broken_off
+    elif only_triggers(case) and trial.skill_loaded is None:
+        trial.status, trial.error = "SKIP", _CANNOT_TELL
+    elif talk.checks_nothing:
+        trial.status, trial.error = "SKIP", _CANNOT_RESUME if talk.at_once else _ENDED_EARLY
+    else:
+        answer, completed = talk.answer, [turn for turn in talk.turns if turn.status == "completed"]
+        replies = {turn.turn_number: turn.response for turn in completed}
+        seen = Observed(answer.final_message, answer.exit_code, workspace.path, answer.transcript, replies)
+        changes = _changes(workspace, before, answer.workspace_diff) if compared else Changes(before, before)
+        trial.checks = list(talk.checks)
+        Grading(workspace, seen, changes, meter).grade(trial)
+
+
+def _changes(workspace: Workspace, before: Snapshot, reported: str | None) -> Changes:
+    """Installed skills are on both sides, so they show only where the agent changed them."""
+
+    def the_agents(name: str) -> bool:
+        return workspace.path / name not in workspace.borrowed.files
+
+    return Changes(before.select(the_agents), workspace_state(workspace.path).select(the_agents), reported)
+
+
+def _converse(workspace: Workspace, trial: Trial, deadline: Deadline, meter: Budget) -> Conversation:
+    request, case = workspace.request, workspace.request.case
+    job = workspace.job(request.engine, request.api_key, workspace.installations)
+    engine = open_engine(replace(job, mcp_servers=case.mcp_servers, trigger_only=only_triggers(case)))
+    talk, clock, started = Conversation(case), Deadline(None), time.time()
+    try:
+        talk.hold(engine, SimulatedUser(request.settings.simulator, case.scenario, deadline, meter), deadline)
+    except TrialFault as error:
+        # By then the agent has made its choice of skill, which is all that such a case asks.
+        if not (only_triggers(case) and error.fault in ("timeout", "turn_limit") and talk.began_work):
+            raise
+    finally:
+        trial.duration_ms = clock.elapsed_ms
+        _record_conversation(trial, talk, workspace)
+        # A custom engine that is cut off has reported nothing, so only its files can show that it was at work.
+        if talk.answer.fault == "timeout" and (custom := request.engine.custom) and custom.local:
+            trial.began_work |= written_since(workspace.path, started, workspace.borrowed.files)
+    return talk
+
+
+def _record_conversation(trial: Trial, talk: Conversation, workspace: Workspace) -> None:
+    answer, request = talk.answer, workspace.request
+    trial.response, trial.transcript, trial.stderr = answer.final_message, answer.transcript, answer.stderr
+    trial.usage, trial.turns, trial.began_work = answer.usage, talk.sent, talk.began_work
+    if answer.loaded_skills is not None:
+        trial.skill_loaded = request.skill_name in answer.loaded_skills
+        trial.other_skills_loaded = [name for name in answer.loaded_skills if name != request.skill_name]
+    artifacts = collect_artifacts(workspace.path, request.case.collect_artifacts)
+    trial.files = {f"agent/run/{name}": data for name, data in answer.files.items()}
+    trial.files |= {f"workspace/{name}": data for name, data in artifacts.items()}
+    optional = {
+        "observed_model": answer.model,
+        "observed_version": answer.version,
+        "turn_results": [turn.model_dump(exclude_none=True) for turn in talk.turns],
+    }
+    trial.details |= {key: value for key, value in optional.items() if value}
+
+
+def _record_fault(trial: Trial, error: Exception, case: Case) -> None:
+    trial.status, trial.fault, trial.error = "ERROR", fault_of(error, "setup"), str(error)
+    trial.checks, trial.assertions = declared_checks(case), []
+    if trial.measured:
+        for item in trial.checks:
+            item.passed, item.evidence = False, f"The agent did not finish: {error}"
