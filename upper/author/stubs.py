@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from upper.evaluate.trial.stubs import STUBS
 from upper.skill.snapshot import Snapshot
+from upper.system.agents import AGENTS
 
 _OUTSIDE = re.compile(
     r"(?:^|[`$(|;&\"'])[ \t]*(?:sudo +)?(gh|glab|curl|wget|ssh|scp|sftp|rsync|kubectl|helm|docker|podman|terraform"
@@ -25,8 +26,8 @@ _NETWORK_CODE = re.compile(
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts")
 # Agents and the stubs themselves run on these.
 _ESSENTIAL = re.compile(
-    r"(?:ba|z|da)?sh|env|python[\d.]*|node|cat|ls|rm|mv|cp|mkdir|sed|grep|rg|find|echo|printf|cd|bwrap"
-    r"|claude|codex|qwen|opencode|qodercli"
+    r"(?:ba|z|da)?sh|env|python[\d.]*|node|cat|ls|rm|mv|cp|mkdir|sed|grep|rg|find|echo|printf|cd|bwrap|"
+    + "|".join(agent.program for agent in AGENTS.values())
 )
 # Only git's dealings with other machines are stubbed, since a case needs the rest of it.
 _REAL_GIT = """\

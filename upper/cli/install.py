@@ -7,8 +7,10 @@ from typer import Argument, Option
 
 from upper.cli.flags import AsJson
 from upper.cli.output import FAILED, OK, print_json
+from upper.system.agents import AGENTS, agent_named
 
-_AGENTS = "claude-code, codex, qwen-code, opencode or qoder"
+_LABELS = [agent.label for agent in AGENTS.values()]
+_AGENTS = f"{', '.join(_LABELS[:-1])} or {_LABELS[-1]}"
 
 
 def install(
@@ -25,9 +27,9 @@ def install(
     from upper.report.terminal import showing
     from upper.report.text import plain
     from upper.skill.find import find_skill
-    from upper.skill.install import agent_name, install_skill
+    from upper.skill.install import install_skill
 
-    agents = dict.fromkeys(agent_name(name) for name in agent)
+    agents = dict.fromkeys(agent_named(name).label for name in agent)
     root = find_skill(skill).root if skill else None
     outcomes = [install_skill(root, name, "global" if everywhere else "project", Path.cwd()) for name in agents]
     with showing(as_json) as console:
@@ -51,9 +53,9 @@ def installed(
 
     from upper.report.terminal import showing
     from upper.report.text import plain
-    from upper.skill.install import AGENTS, agent_name, list_installed
+    from upper.skill.install import list_installed
 
-    skills = list_installed(Path.cwd(), [agent_name(name) for name in agent or AGENTS])
+    skills = list_installed(Path.cwd(), [agent_named(name).label for name in agent or AGENTS])
     if as_json:
         print_json({"skills": [skill.model_dump(mode="json") for skill in skills]})
         return OK

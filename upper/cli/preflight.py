@@ -13,10 +13,9 @@ from upper.repair.git.repository import Repository
 from upper.results.state import state_dir
 from upper.skill.find import SkillLocation, find_skill
 from upper.suite.load import load_suite
+from upper.system.agents import AGENTS
 from upper.system.errors import UpperError
-from upper.system.files import user_folder
 
-_LOGINS = {"claude_code": ("CLAUDE_CONFIG_DIR", ".claude"), "codex": ("CODEX_HOME", ".codex")}
 _ASK_FOR_NETWORK = (
     "Ask for network access, or to run upper outside the sandbox "
     "(Codex: escalated permissions, or sandbox_workspace_write.network_access = true)"
@@ -105,7 +104,7 @@ def _network_is_forbidden() -> bool:
 
 def _login(engine: str) -> Iterator[Finding]:
     """Trials get a settings folder of their own. Only a renewed login is written to the user's."""
-    if engine in _LOGINS and (home := user_folder(*_LOGINS[engine])).is_dir():
+    if engine in AGENTS and (home := AGENTS[engine].home.path).is_dir():
         if _is_writable(home):
             yield Finding("engine's home", "ok", str(home))
         else:

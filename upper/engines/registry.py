@@ -3,71 +3,56 @@
 import difflib
 import os
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib import import_module
 
 from upper.engines.protocol import Engine, Job
 from upper.engines.variables import with_model_expanded
 from upper.suite.model import EngineConfig
+from upper.system.agents import AGENTS, ENGINES, OWN_ENGINES, SHARED_SKILLS, Agent, agent_named, find_agent
+from upper.system.agents import canonical_name as canonical_name
 from upper.system.errors import UpperError
 
-
-@dataclass(frozen=True)
-class _Known:
-    factory: str
-    """`module.Class` in this package, imported only when the engine runs."""
-    skills_dir: str
-    program: str | None = None
-    package: str = ""
-    host_variables: tuple[str, ...] = ()
-    """Set by this agent for the commands that it runs."""
+PROGRAMS = {name: agent.program for name, agent in AGENTS.items()}
 
 
-_KNOWN = {
-    "claude_code": _Known(
-        "claude_code.ClaudeCode", ".claude/skills", "claude", "@anthropic-ai/claude-code", ("CLAUDECODE",)
-    ),
-    "codex": _Known("codex.Codex", ".codex/skills", "codex", "@openai/codex", ("CODEX_THREAD_ID", "CODEX_SANDBOX")),
-    "qwen_code": _Known("qwen_code.QwenCode", ".qwen/skills", "qwen", "@qwen-code/qwen-code", ("QWEN_CODE",)),
-    "opencode": _Known("opencode.OpenCode", ".opencode/skills", "opencode", "opencode-ai", ("OPENCODE",)),
-    "qodercli": _Known("qodercli.QoderCli", ".qoder/skills", "qodercli", "@qoder-ai/qodercli", ("QODER_CLI",)),
-    "builtin": _Known("builtin.BuiltinEngine", ".agents/skills"),
-    "prompt": _Known("prompt.PromptEngine", ".agents/skills"),
-    "verify": _Known("verify.VerifyEngine", ".agents/skills"),
-}
-_ALIASES = {"claude": "claude_code", "qwen": "qwen_code", "qoder": "qodercli", "qoder_cli": "qodercli"}
-PROGRAMS: dict[str, str] = {name: known.program for name, known in _KNOWN.items() if known.program}
-_OWN = ("builtin", "prompt", "verify")
-
-
-def canonical_name(name: str) -> str:
-    """A custom engine's name comes back as it is."""
-    plain = name.strip().lower().replace("-", "_")
-    return plain if plain in _KNOWN else _ALIASES.get(plain, name)
+def agent_of(config: EngineConfig) -> Agent | None:
+    """The agent that this engine drives. None for a custom engine, and for upper's own."""
+    # skill-up has no engine of this name, so a suite may use it for a custom one.
+    if config.custom and config.name == "claude":
+        return None
+    return find_agent(config.name)
 
 
 def skills_dir(config: EngineConfig) -> str | None:
-    known = _known(config)
-    return known.skills_dir if known else None
+    """Where a trial puts skills. None for a custom engine."""
+    agent = agent_of(config)
+    if agent:
+        return agent.trial_skills
+    return SHARED_SKILLS if _class_path(config) else None
 
 
 def program_of(config: EngineConfig) -> str | None:
-    known = _known(config)
-    program = known.program if known else None
-    return "qoderclicn" if program == "qodercli" and config.kwargs.get("edition") == "cn" else program
+    agent = agent_of(config)
+    if agent is None:
+        return None
+    if agent.name == "qodercli" and config.kwargs.get("edition") == "cn":
+        return "qoderclicn"
+    return agent.program
 
 
 def install_command_for(name: str) -> str:
-    return f"npm install -g {_KNOWN[canonical_name(name)].package}"
+    return f"npm install -g {agent_named(name).package}"
 
 
 def open_engine(job: Job) -> Engine:
     job = replace(job, config=with_model_expanded(job.config))
-    if not (known := _known(job.config)):
+    class_path = _class_path(job.config)
+    if class_path is None:
         from upper.engines.custom.engine import Custom
 
         return Custom(job)
-    module, name = known.factory.split(".")
+    module, name = class_path.split(".")
     engine: Engine = getattr(import_module(f"upper.engines.{module}"), name)(job)
     return engine
 
@@ -75,10 +60,10 @@ def open_engine(job: Job) -> Engine:
 def check_engine(config: EngineConfig, api_key: str | None = None) -> None:
     """Raise what would stop every trial, before any has started."""
     config = with_model_expanded(config)
-    known = _known(config)
-    if known is None and config.custom is None:
+    class_path = _class_path(config)
+    if class_path is None and config.custom is None:
         raise UpperError(_unknown(config.name))
-    if known is None:
+    if class_path is None:
         from upper.engines.custom.check import check_custom
 
         check_custom(config, api_key)
@@ -100,18 +85,20 @@ def default_engine() -> str:
 
 def host_agents() -> list[str]:
     """Those that upper runs inside."""
-    return [name for name, known in _KNOWN.items() if any(map(os.environ.get, known.host_variables))]
+    return [name for name, agent in AGENTS.items() if any(map(os.environ.get, agent.host_variables))]
 
 
-def _known(config: EngineConfig) -> _Known | None:
-    name = canonical_name(config.name)
-    # skill-up has no engines of these names, so a suite may use them for a custom one.
-    if config.custom and (name in _OWN or config.name == "claude"):
+def _class_path(config: EngineConfig) -> str | None:
+    """`module.Class` of a built-in engine."""
+    agent = agent_of(config)
+    if agent:
+        return agent.engine
+    if config.custom:
         return None
-    return _KNOWN.get(name)
+    return OWN_ENGINES.get(canonical_name(config.name))
 
 
 def _unknown(name: str) -> str:
-    close = difflib.get_close_matches(name, _KNOWN, 1)
+    close = difflib.get_close_matches(name, ENGINES, 1)
     hint = f" (did you mean {close[0]}?)" if close else ""
-    return f"unknown engine {name!r}{hint}. Use one of {', '.join(_KNOWN)}, or describe it under engine.custom"
+    return f"unknown engine {name!r}{hint}. Use one of {', '.join(ENGINES)}, or describe it under engine.custom"

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from upper.skill.snapshot import LITTER, File, Snapshot
 from upper.suite.patterns import glob_matches
+from upper.system.agents import AGENT_FOLDERS
 from upper.system.events import warn
 
 MAX_ARTIFACT_BYTES = 64 * 2**20
 _MAX_COMPARED_BYTES = 2**20
 _CACHES = LITTER | {"node_modules"}
-_CACHES_AND_SKILLS = _CACHES | {".claude", ".codex", ".qwen", ".opencode", ".qoder", ".agents"}
+_CACHES_AND_SKILLS = _CACHES | AGENT_FOLDERS
 
 
 def files_in(workspace: Path, skip: frozenset[str] = _CACHES_AND_SKILLS) -> Iterator[tuple[str, Path]]:

@@ -8,10 +8,10 @@ from upper.evaluate.options import TrialOptions
 from upper.models.credentials import is_configured, load_user_settings, variable
 from upper.models.select import choose_fixer, open_model
 from upper.suite.model import EngineConfig
+from upper.system.agents import AGENTS
 from upper.system.errors import UpperError
 
 OWN_PROVIDERS = ("anthropic", "openai", "ollama", "local", "claude-cli", "codex-cli")
-_VENDOR = {"claude_code": "anthropic", "codex": "openai", "qwen_code": "openai", "qodercli": "qoder"}
 
 
 def choose_engines(named: EngineConfig | None, options: TrialOptions) -> list[EngineConfig]:
@@ -44,7 +44,9 @@ def with_model(config: EngineConfig, name: str) -> EngineConfig:
 
 def can_serve(engine: str, provider: str | None) -> bool:
     """An agent speaks its maker's protocol. Other providers' servers may offer either."""
-    return provider not in ("anthropic", "openai") or _VENDOR.get(engine, provider) == provider
+    if provider not in ("anthropic", "openai") or engine not in AGENTS:
+        return True
+    return AGENTS[engine].vendor in (None, provider)
 
 
 def _choose(name: str, named: EngineConfig | None, options: TrialOptions) -> EngineConfig:

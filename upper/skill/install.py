@@ -16,23 +16,14 @@ from upper.skill.model import SKILL_FILE, Skill
 from upper.skill.read import read_skill
 from upper.skill.snapshot import File, Snapshot
 from upper.skill.versions import version_of
+from upper.system.agents import AGENT_FOLDERS, agent_named
 from upper.system.bundled import bundled
 from upper.system.errors import UpperError
-from upper.system.files import remove_tree, user_folder
+from upper.system.files import remove_tree
 
 RECEIPT = ".upper-install.json"
 FORMAT_VERSION = 1
 _BUNDLED = "upper"
-# The folders that each agent reads. upper installs into the first.
-AGENTS = {
-    "claude-code": (".claude",),
-    "codex": (".agents", ".codex"),
-    "qwen-code": (".qwen", ".agents"),
-    "opencode": (".opencode", ".claude", ".agents"),
-    "qoder": (".qoder",),
-}
-_ALIASES = {"claude": "claude-code", "qwen": "qwen-code", "qodercli": "qoder", "qoder-cli": "qoder"}
-_HOME_VARIABLES = {".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME"}
 Scope = Literal["project", "global"]
 
 
@@ -67,13 +58,6 @@ class _Source:
     files: Snapshot
 
 
-def agent_name(name: str) -> str:
-    spelled = name.lower().replace("_", "-")
-    if (agent := _ALIASES.get(spelled, spelled)) not in AGENTS:
-        raise UpperError(f"--agent must be one of {', '.join(AGENTS)}, not {name!r}")
-    return agent
-
-
 def install_skill(root: Path | None, agent: str, scope: Scope, project: Path) -> Installation:
     """`root` None is upper's own skill. Only files that upper wrote, and nobody changed, are ever replaced."""
     folder = root or bundled("skills/skill-upper")
@@ -104,17 +88,15 @@ def list_installed(project: Path, agents: list[str]) -> list[Installed]:
 
 
 def _folders(agent: str, scope: Scope, project: Path) -> list[Path]:
+    known = agent_named(agent)
     if scope == "project":
-        return [project / name / "skills" for name in AGENTS[agent]]
-    tops = [user_folder(_HOME_VARIABLES.get(name, ""), name) for name in AGENTS[agent]]
-    if agent == "opencode":
-        tops.insert(0, user_folder("XDG_CONFIG_HOME", ".config") / "opencode")
-    return [top / "skills" for top in tops]
+        return [project / folder for folder in known.project_skills]
+    return [folder.path for folder in known.user_skills]
 
 
 def _installable(files: Snapshot) -> Snapshot:
     """Without the evals, the author's keys, and copies that were installed inside the skill's own folder."""
-    left_out = {"evals", "evals.json", RECEIPT, *(name for names in AGENTS.values() for name in names)}
+    left_out = {"evals", "evals.json", RECEIPT, *AGENT_FOLDERS}
     return without_dotenv(files).select(lambda path: path.split("/")[0] not in left_out)
 
 

@@ -20,15 +20,8 @@ from upper.suite.model import (
 )
 from upper.suite.spelling import meant
 from upper.suite.templates import why_not_public
+from upper.system.agents import ENGINES, canonical_name
 
-ENGINES = ("claude_code", "codex", "opencode", "qodercli", "qwen_code", "builtin", "prompt", "verify")
-ENGINE_ALIASES = {
-    "claude-code": "claude_code",
-    "qoder": "qodercli",
-    "qoder-cli": "qodercli",
-    "qwen": "qwen_code",
-    "qwen-code": "qwen_code",
-}
 _PROVIDERS = ("anthropic", "openai", "ollama", "local")
 _CLI_MODELS = ("claude-cli", "codex-cli")
 _LOCAL_KEYS = "command args cwd input_file output_file"
@@ -55,7 +48,10 @@ def read_engine(parent: Fields) -> EngineConfig | None:
     if not engine.entries or (len(engine.entries) == 1 and is_placeholder(engine, "name", PLACEHOLDER_ENGINE)):
         return None
     written = engine.required("name")
-    name = ENGINE_ALIASES.get(written, written)
+    name = canonical_name(written)
+    # skill-up has no engine of this name, so a suite may use it for a custom one.
+    if written == "claude" and engine.has("custom"):
+        name = written
     if name and name not in ENGINES and not engine.has("custom"):
         right = meant(name, ENGINES)
         advice = f"did you mean `{right}`?" if right else f"use {', '.join(ENGINES)}, or add `engine.custom`"

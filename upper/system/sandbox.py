@@ -9,13 +9,14 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
+from upper.system.agents import AGENTS
 from upper.system.events import warn
 
 _BASE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all", "--die-with-parent")
 _CREDENTIAL_STORES = (
     ".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", ".netrc", ".git-credentials", ".npmrc", ".pypirc",
-    ".config/gh", ".config/gcloud", ".skill-up", ".claude", ".claude.json", ".codex", ".qwen", ".qoder",
-    ".local/share/opencode", ".cache/huggingface/token",
+    ".config/gh", ".config/gcloud", ".skill-up", ".claude.json", ".cache/huggingface/token",
+    *(agent.home.usual for agent in AGENTS.values()),
 )  # fmt: skip
 _SETTINGS_WITH_KEYS = (".env", ".skill-up.yaml")
 

@@ -14,6 +14,7 @@ from upper.skill.lint.target import Target, line_with
 from upper.skill.manifest import Dependency
 from upper.skill.model import SKILL_FILE
 from upper.skill.read import read_skill
+from upper.system.agents import SKILL_FOLDERS
 from upper.system.errors import UpperError
 
 _PACKAGE_OF = {
@@ -25,7 +26,6 @@ _PACKAGE_OF = {
 }  # fmt: skip
 _INSTALL_COMMAND = re.compile(r"(?:\b(?:pip3?|uv|conda|poetry|npm|pnpm|yarn|bun) (?:install|add|i)|--with) ([^\n`]+)")
 _LOCK_FILES = ("package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "uv.lock", "poetry.lock")
-_INSTALLED = (".agents/skills", ".claude/skills", ".codex/skills", ".qwen/skills")
 
 
 def check_imports(
@@ -87,7 +87,7 @@ def check_needed_skills(target: Target, stated: Sequence[Dependency]) -> Iterato
 
 
 def _is_available(name: str, home: Path) -> bool:
-    folders = [home.parent, *(above / place for above in (*home.parents, Path.home()) for place in _INSTALLED)]
+    folders = [home.parent, *(above / place for above in (*home.parents, Path.home()) for place in SKILL_FOLDERS)]
     if any(os.path.isfile(folder / name / SKILL_FILE) for folder in folders):
         return True
     # A clone is often named `<name>-skill` or `<name>-main`.
