@@ -1,5 +1,6 @@
 """Writes that happen whole or not at all, and paths that stay where they belong."""
 
+import fcntl
 import json
 import os
 import secrets
@@ -10,6 +11,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from upper.system.guardian import guard_folder
+
+SCRATCH_PREFIX = "upper-tmp-"
 
 
 def write_atomic(path: Path, data: bytes | str, mode: int | None = None) -> None:
@@ -63,9 +68,18 @@ def remove_tree(folder: Path) -> None:
 
 
 @contextmanager
-def scratch_dir() -> Iterator[Path]:
-    folder = Path(tempfile.mkdtemp(prefix="upper-")).resolve()
-    try:
-        yield folder
-    finally:
-        remove_tree(folder)
+def scratch_dir(label: str = "") -> Iterator[Path]:
+    """Yield an empty private folder that goes with the block, or with upper if that is killed."""
+    draft = Path(tempfile.mkdtemp(prefix="upper-")).resolve()
+    folder = draft.with_name(f"{SCRATCH_PREFIX}{label}{secrets.token_hex(6)}")
+    lock = os.open(draft, os.O_RDONLY)
+    with guard_folder(folder):
+        try:
+            # Locked before it gets the name that a sweep looks for. Where there are no locks, nothing is swept.
+            with suppress(OSError):
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            draft.rename(folder)
+            yield folder
+        finally:
+            remove_tree(folder)
+            os.close(lock)

@@ -2,7 +2,6 @@
 
 import os
 import selectors
-import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -10,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from upper.system.guardian import end_process_tree, guard_process, kill_group
 from upper.system.stop import POLL_SECONDS, check_stop
 
 MAX_OUTPUT_BYTES = 8 * 2**20
@@ -51,7 +51,8 @@ def run_process(
     ) as child:
         out, err = _Capture(max_output, on_line), _Capture(max_output, None)
         try:
-            timed_out = _exchange(child, stdin.encode(errors="replace"), out, err, timeout)
+            with guard_process(child.pid):
+                timed_out = _exchange(child, stdin.encode(errors="replace"), out, err, timeout)
         finally:
             _end_tree(child)
     return Finished(child.returncode, out.text(), err.text(), timed_out, out.dropped > 0)
@@ -108,7 +109,7 @@ def _exchange(child: subprocess.Popen[bytes], data: bytes, out: _Capture, err: _
                 break
             elif drained_by is None:
                 # Something that it left running may hold the pipes open.
-                _kill_group(child.pid)
+                kill_group(child.pid)
                 drained_by = time.monotonic() + _DRAIN_SECONDS
             if not selector.get_map():
                 with suppress(subprocess.TimeoutExpired):
@@ -137,18 +138,6 @@ def _send(descriptor: int, data: memoryview) -> memoryview:
 
 def _end_tree(child: subprocess.Popen[bytes]) -> None:
     if child.poll() is None:
-        import psutil
-
-        # Agents start their shells in groups of their own, which the group signal would miss.
-        with suppress(psutil.Error):
-            descendants = psutil.Process(child.pid).children(recursive=True)
-            _kill_group(child.pid)
-            for descendant in descendants:
-                with suppress(psutil.Error):
-                    descendant.kill()
-    _kill_group(child.pid)
-
-
-def _kill_group(leader: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(leader, signal.SIGKILL)
+        end_process_tree(child.pid)
+    else:
+        kill_group(child.pid)
