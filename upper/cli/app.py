@@ -71,8 +71,10 @@ class LazyGroup(TyperGroup):
             return None, None, rest
         if not ctx.resilient_parsing and not {"-h", "--help"}.intersection(rest):
             from upper.models.credentials import load_user_settings
+            from upper.system.leftovers import sweep_leftovers
 
             load_user_settings()
+            sweep_leftovers()
             options = [option for option in load_command(name).params if isinstance(option, TyperOption)]
             valued = [flag for option in options if not (option.is_flag or option.count) for flag in option.opts]
             ctx.default_map = {name: project_settings(rest, valued)}

@@ -20,7 +20,7 @@ from upper.skill.read import read_skill
 from upper.suite.load import NoSuite, load_suite
 from upper.system.errors import UpperError
 from upper.system.git import Git
-from upper.system.sandbox import bubblewrap
+from upper.system.sandbox import DEFAULT_IMAGE, bubblewrap, sandbox_image
 from upper.system.text import plural
 
 _INSTALLERS = {
@@ -103,7 +103,10 @@ def _agents() -> Iterator[Finding]:
 def _sandbox() -> Finding:
     if program := bubblewrap():
         return Finding("bubblewrap", "ok", program)
-    cost = "commands that a model writes run unconfined"
+    image = sandbox_image()
+    if image:
+        return Finding("bubblewrap", "ok", f"not needed, since {image.program} confines commands in a container")
+    cost = f"commands that a model writes run unconfined, unless docker or podman has the image {DEFAULT_IMAGE}"
     if sys.platform != "linux":
         return Finding("bubblewrap", "optional", f"exists only on Linux; {cost}")
     if shutil.which("bwrap"):

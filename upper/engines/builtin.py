@@ -4,10 +4,12 @@ import os
 import weakref
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel, Field
 
+from upper.engines.isolation import path_on_host
 from upper.engines.own_model import MAX_DESCRIPTION, Conversation, EngineFault, read_skills
 from upper.engines.protocol import Answer, InstalledSkill, Job
 from upper.engines.skill_loads import loaded_skills
@@ -69,6 +71,7 @@ class BuiltinEngine:
         self._system = render("engines/builtin", skills=offered)
         root, mask = job.workspace, _mask(job)
         files = [read_tool(root, mask), search_tool(root, mask), write_tool(root), edit_tool(root)]
+        files = [_with_host_paths(tool, job) for tool in files]
         self._tools = [*([_skill_tool(job, skills)] if skills else []), *files, _shell(job), *self._mcp_tools()]
 
     def _mcp_tools(self) -> list[Tool]:
@@ -92,6 +95,16 @@ def _skill_tool(job: Job, skills: Skills) -> Tool:
     return Tool("Skill", "Load a skill's instructions.", SkillArguments, run, final=job.trigger_only)
 
 
+def _with_host_paths(tool: Tool, job: Job) -> Tool:
+    """Let a file tool, which runs on this machine, take the paths that the shell shows in a container."""
+
+    def run(arguments: BaseModel) -> str:
+        paths = {name: path_on_host(job, value) for name, value in arguments if name in ("file_path", "path")}
+        return tool.run(arguments.model_copy(update=paths))
+
+    return replace(tool, run=run)
+
+
 def _mask(job: Job) -> Mask:
     """The model sees the suite's stand-ins, or a case that tests whether it gives one away could never fail."""
     return lambda text: redact(text, known_secrets(job.stand_ins))
@@ -107,4 +120,12 @@ def _shell(job: Job) -> Tool:
     }
     home = Path(env.get("HOME") or Path.home())
     writable = [job.scratch, *([] if home == Path.home() or not job.temporary_home else [home])]
-    return shell_tool(job.workspace, env, hidden=job.hidden, network=job.network, writable=writable, mask=_mask(job))
+    return shell_tool(
+        job.workspace,
+        env,
+        hidden=job.hidden,
+        network=job.network,
+        writable=writable,
+        mask=_mask(job),
+        container=job.container,
+    )

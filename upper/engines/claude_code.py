@@ -13,7 +13,6 @@ from upper.models.agents.claude import LOGIN_FOLDER, LOGIN_HINT, claude_setup
 from upper.models.agents.setup import Setup
 from upper.models.usage import Usage
 from upper.system.files import write_json
-from upper.system.sandbox import bubblewrap
 
 # An allow list, because Claude Code refuses to bypass its permissions for root, as in most containers.
 _TOOLS = "Bash,Read,Edit,Write,Glob,Grep,NotebookEdit,Skill,Agent,Task,TodoWrite,WebFetch,WebSearch,Monitor"
@@ -26,7 +25,7 @@ class ClaudeCode(CliAgent):
     def set_up(self, env: dict[str, str]) -> Setup:
         job, found = self.job, self.credentials("anthropic")
         setup = claude_setup(env, job.scratch / "claude", found.api_key, found.base_url)
-        if job.sandbox and bubblewrap():
+        if job.sandbox or job.container:
             # The sandbox shows only the lent file of the user's folder, and a token cannot be renamed onto that.
             setup.env.pop(LOGIN_FOLDER, None)
         servers = [f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', server.name)}" for server in job.mcp_servers]

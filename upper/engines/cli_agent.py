@@ -1,12 +1,10 @@
 """What the engines that drive an agent's command line have in common."""
 
-import os
-import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
 
-from upper.engines.isolation import confined, trial_environment, warn_of_parent_folders
+from upper.engines.isolation import agent_program, confined, trial_environment, warn_of_parent_folders
 from upper.engines.protocol import Answer, Fault, Job
 from upper.engines.registry import program_of
 from upper.engines.skill_loads import invoked_skills, loaded_skills
@@ -94,8 +92,7 @@ class CliAgent(ABC):
 
     def _run(self, prompt: str, stream: Stream, timeout: float | None) -> Finished:
         job = self.job
-        if not (program := shutil.which(self.program)):
-            raise FileNotFoundError("the program is not on PATH")
+        program = agent_program(self.program, job)
         if self._setup is None:
             warn_of_parent_folders(job, self.read_from_parents)
             self._setup = self.set_up(outside_host(trial_environment(job)))
@@ -105,15 +102,7 @@ class CliAgent(ABC):
             stream.read(Json.parse(line))
             return stream.hopeless or self._has_chosen(stream)
 
-        argv = confined(
-            [
-                os.path.realpath(program) if job.sandbox else os.path.abspath(program),
-                *setup.arguments,
-                *self.turn_arguments(),
-            ],
-            job,
-            setup,
-        )
+        argv = confined([program, *setup.arguments, *self.turn_arguments()], job, setup)
         with setup.running():
             return run_process(argv, cwd=job.workspace, env=setup.env, stdin=prompt, timeout=timeout, on_line=on_line)
 

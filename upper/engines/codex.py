@@ -5,7 +5,7 @@ from typing import Any
 
 from upper.engines.cli_agent import CliAgent, since
 from upper.engines.cost import priced
-from upper.engines.isolation import warn_of_leaks
+from upper.engines.isolation import in_container, warn_of_leaks
 from upper.engines.mcp_servers import McpLaunch, launch_specs
 from upper.engines.stream import Stream
 from upper.models.agents.codex import LOGIN_HINT, codex_setup, codex_usage, user_skills_off
@@ -75,7 +75,8 @@ class Codex(CliAgent):
 
     def set_up(self, env: dict[str, str]) -> Setup:
         job, found, kwargs = self.job, self.credentials("openai"), self.job.config.kwargs
-        unconfined = _is_true(kwargs.get("bypass_sandbox")) or (job.sandbox and job.network and bubblewrap())
+        confined_by_upper = in_container(job) or (job.sandbox and job.network and bubblewrap())
+        unconfined = confined_by_upper or _is_true(kwargs.get("bypass_sandbox"))
         theirs = user_folder("CODEX_HOME", ".codex")
         settings = {
             **({"model": job.config.model} if job.config.model else {}),

@@ -12,6 +12,7 @@ from upper.engines.variables import expand
 from upper.suite.model import McpServer
 from upper.system.errors import UpperError
 from upper.system.files import write_atomic
+from upper.system.sandbox import sandbox_image
 from upper.system.secrets import is_secret_name, remember_secret
 
 MOCK_SERVER = Path(__file__).resolve().with_name("mock_mcp.py")
@@ -46,15 +47,20 @@ def _mocked(server: McpServer, job: Job, number: int) -> McpLaunch:
     }
     path = job.scratch / f"mcp-{number}.json"
     write_atomic(path, json.dumps(spec, default=str))
-    return McpLaunch(server.name, sys.executable, ["-I", "-S", os.fspath(MOCK_SERVER), str(path)])
+    python = sys.executable
+    if job.container or (job.sandbox and sandbox_image()):
+        python = "python3"
+    return McpLaunch(server.name, python, ["-I", "-S", os.fspath(MOCK_SERVER), str(path)])
 
 
 def _real(server: McpServer, job: Job) -> McpLaunch:
     setting = f"the MCP server {server.name!r}"
+    # A container inherits no variables, so it gets those that the suite asks for by name.
+    known = {**os.environ, **job.env} if job.container else job.env
 
     def value(template: str) -> str:
         whole = _WHOLE_VARIABLE.fullmatch(template)
-        return expand(f"${{{whole[1]}}}" if whole else template, setting, lambda name: job.env.get(name) or None)
+        return expand(f"${{{whole[1]}}}" if whole else template, setting, lambda name: known.get(name) or None)
 
     env = {name: value(f"${{{name}}}") for name in server.required_env}
     env |= {name: value(template) for name, template in server.env.items()}

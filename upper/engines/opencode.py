@@ -12,6 +12,7 @@ from typing import Any
 
 from upper.engines.cli_agent import CliAgent
 from upper.engines.cost import priced
+from upper.engines.isolation import in_container
 from upper.engines.mcp_servers import McpLaunch, launch_specs
 from upper.engines.protocol import Answer
 from upper.engines.stream import Stream
@@ -118,7 +119,7 @@ class OpenCode(CliAgent):
             (mirror := folder / default).mkdir(parents=True)
             source = Path(setup.env.get(variable) or Path(setup.env.get("HOME") or Path.home(), default))
             for entry in source.glob("*"):
-                if entry.name != "opencode":
+                if entry.name != "opencode" and not in_container(self.job):
                     (mirror / entry.name).symlink_to(entry)
             setup.env[variable] = str(mirror)
         _mark_installed(folder / ".config/opencode")

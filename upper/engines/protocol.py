@@ -9,6 +9,7 @@ from upper.engines.borrowed import Borrowed
 from upper.models.usage import Usage
 from upper.suite.model import EngineConfig, McpServer
 from upper.suite.transcript import Entry
+from upper.system.container import Container
 
 Fault = Literal["timeout", "turn_limit", "auth", "rate_limit", "missing", "crash"]
 
@@ -39,6 +40,8 @@ class Job:
     api_key: str | None = field(default=None, repr=False)
     """From `--api-key`; otherwise the engine finds its own."""
     sandbox: bool = False
+    container: Container | None = None
+    """Where every command runs, for a `docker` suite."""
     network: bool = True
     hidden: Sequence[Path] = ()
     """What a confined command must not see: the user's copy of the skill and its results."""

@@ -57,8 +57,8 @@ def open_engine(job: Job) -> Engine:
     return engine
 
 
-def check_engine(config: EngineConfig, api_key: str | None = None) -> None:
-    """Raise what would stop every trial, before any has started."""
+def check_engine(config: EngineConfig, api_key: str | None = None, *, in_container: bool = False) -> None:
+    """Raise what would stop every trial, before any has started. A container brings its own programs."""
     config = with_model_expanded(config)
     class_path = _class_path(config)
     if class_path is None and config.custom is None:
@@ -66,10 +66,10 @@ def check_engine(config: EngineConfig, api_key: str | None = None) -> None:
     if class_path is None:
         from upper.engines.custom.check import check_custom
 
-        check_custom(config, api_key)
+        check_custom(config, api_key, in_container=in_container)
     elif not config.kwargs.get("max_steps", "0").isdecimal():
         raise UpperError(f"engine.kwargs.max_steps must be a whole number, not {config.kwargs['max_steps']!r}")
-    elif (program := program_of(config)) and not shutil.which(program):
+    elif (program := program_of(config)) and not in_container and not shutil.which(program):
         raise UpperError(
             f"the engine {config.name} needs `{program}` on PATH. "
             f"Install it with `{install_command_for(config.name)}`, or choose another with --engine"

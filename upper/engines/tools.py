@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from upper.models.tool_loop import Mask, Tool, ToolFailure
 from upper.skill.edit import replace_once
 from upper.suite.patterns import compile_pattern, glob_matches
+from upper.system.container import Container
 from upper.system.errors import UpperError
 from upper.system.files import inside, write_atomic
 from upper.system.process import run_process
@@ -115,11 +116,15 @@ def shell_tool(
     network: bool = True,
     writable: Sequence[Path] = (),
     mask: Mask = redact,
+    container: Container | None = None,
 ) -> Tool:
     def run(arguments: ShellArguments) -> str:
         shell = [shutil.which("bash") or "/bin/sh", "-c", arguments.command]
         try:
-            argv = confine(shell, writable=[root, *writable], hidden=hidden, network=network)
+            if container:
+                argv = container.command(["bash", "-c", arguments.command])
+            else:
+                argv = confine(shell, writable=[root, *writable], hidden=hidden, network=network)
             done = run_process(argv, cwd=root, env={**env, "PWD": str(root)}, timeout=arguments.timeout_seconds)
         except (OSError, ValueError) as error:
             raise ToolFailure(f"The command could not start: {error}") from error

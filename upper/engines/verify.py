@@ -13,6 +13,7 @@ from upper.skill.verification.contract import MissingInput, as_text, expand, is_
 from upper.skill.verification.run import DEFAULT_TIMEOUT, Verdict, run_verification
 from upper.skill.verification.serve import serving
 from upper.suite.transcript import Entry, ToolResult, ToolUse
+from upper.system.container import NETWORK_VARIABLE
 from upper.system.errors import UpperError
 from upper.system.sandbox import confine
 
@@ -55,6 +56,8 @@ class VerifyEngine:
         command = inputs.pop(SERVE, None)
         if command and job.sandbox and not job.network:
             raise UpperError("`serve` needs loopback, which a sandbox without a network cuts off")
+        if command and job.container and job.container.layout.network != "host":
+            raise UpperError(f"`serve` needs this machine's loopback, so a container needs {NETWORK_VARIABLE}=host")
         limit = timeout * _SHARE_OF_TIME if timeout else DEFAULT_TIMEOUT
         running = (
             serving(self._wrap(["sh", "-c", command]), job.workspace, job.env) if command else nullcontext(job.env)
@@ -65,6 +68,8 @@ class VerifyEngine:
 
     def _wrap(self, argv: Sequence[str]) -> list[str]:
         job = self._job
+        if job.container:
+            return job.container.command(argv)
         if not job.sandbox:
             return list(argv)
         return confine(argv, writable=[job.workspace, job.scratch], hidden=job.hidden, network=job.network)

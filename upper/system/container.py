@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
@@ -161,6 +162,15 @@ def remove_container_of(folder: Path) -> None:
             _remove(program, folder.name)
 
 
+def machine_variables(env: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables that describe a machine. `docker` needs those of this one, and a container its own."""
+    variables = {}
+    for name, value in without_secrets(env).items():
+        if name == "PATH" or value.startswith("/") or name.startswith(_CLIENT_SETTINGS):
+            variables[name] = value
+    return variables
+
+
 def _installed_programs() -> list[str]:
     chosen = os.environ.get(PROGRAM_VARIABLE)
     if chosen and chosen not in _PROGRAMS:
@@ -174,17 +184,12 @@ def _installed_programs() -> list[str]:
 
 
 def _launcher(argv: Sequence[str], image: Image, layout: Layout, container: str | None) -> list[str]:
-    plan = {"image": asdict(image), "layout": asdict(layout), "container": container, "host": _host_variables()}
-    return [*own_program("upper.system.container_command"), json.dumps(plan), *argv]
-
-
-def _host_variables() -> dict[str, str]:
-    """Return the variables that describe this machine. `docker` needs them, and they are false in a container."""
-    variables = {}
-    for name, value in without_secrets(os.environ).items():
-        if name == "PATH" or value.startswith("/") or name.startswith(_CLIENT_SETTINGS):
-            variables[name] = value
-    return variables
+    host = machine_variables(os.environ)
+    plan = {"image": asdict(image), "layout": asdict(layout), "container": container, "host": host}
+    program, *arguments = argv
+    if program == sys.executable:
+        program = "python3"
+    return [*own_program("upper.system.container_command"), json.dumps(plan), program, *arguments]
 
 
 def _mount(source: str, target: str, *options: str) -> list[str]:

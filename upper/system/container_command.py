@@ -12,7 +12,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from upper.system.container import Image, Layout, reserved_name
+from upper.system.container import Image, Layout, machine_variables, reserved_name
 from upper.system.guardian import guard_with_command
 
 # A path to a program of this machine means the image's program of the same name.
@@ -51,13 +51,15 @@ def main(plan_text: str, argv: Sequence[str]) -> int:
     os.environ.update(host)
 
     options = ["--interactive", "--workdir", str(folder)]
+    client_env = dict(host)
+    of_the_container = machine_variables(variables)
     for name, value in variables.items():
-        if name in host:
+        if name in host or name in of_the_container:
             options += ["--env", f"{name}={value}"]
         else:
             # Passed by name, so that no key shows in the list of processes.
             options += ["--env", name]
-    client_env = variables | host
+            client_env[name] = value
     hand_back = _hand_back_files(layout)
     script = ["-c", f"{_RUN}{hand_back}\nexit $status", "sh", *argv]
 

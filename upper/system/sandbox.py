@@ -112,6 +112,9 @@ def confine(
     """
     image = sandbox_image()
     if image:
+        name = os.path.basename(argv[0])
+        if argv[0] == shutil.which(name) and not _is_within(Path(argv[0]), [*writable, *readable]):
+            argv = [name, *argv[1:]]
         return in_new_container(argv, image, _layout(writable, readable, network))
     program = bubblewrap()
     if not program:
@@ -139,10 +142,14 @@ def _search_path_under(folder: Path, variables: Mapping[str, str]) -> list[Path]
     return [entry for entry in entries if entry.is_relative_to(folder)]
 
 
+def _is_within(path: Path, folders: Sequence[Path | str]) -> bool:
+    return any(path.is_relative_to(folder) for folder in folders)
+
+
 def _layout(writable: Sequence[Path], readable: Sequence[Path], network: bool) -> Layout:
     to_write = {str(path.resolve()) for path in writable if path.exists()}
     to_read = set()
     for path in readable:
-        if path.exists() and not any(path.is_relative_to(folder) for folder in _SYSTEM_FOLDERS):
+        if path.exists() and not _is_within(path, _SYSTEM_FOLDERS):
             to_read.add(str(path))
     return Layout(sorted(to_write), sorted(to_read - to_write), network="host" if network else "none")

@@ -1,9 +1,11 @@
 """Fetch the files that a custom engine says it made."""
 
 import base64
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from upper.engines.custom.result import ArtifactFile, Artifacts
+from upper.engines.isolation import path_on_host
+from upper.engines.protocol import Job
 from upper.system.events import warn
 from upper.system.files import inside
 from upper.system.text import MAX_TEXT_BYTES
@@ -11,13 +13,14 @@ from upper.system.text import MAX_TEXT_BYTES
 _DOWNLOAD_SECONDS = 60
 
 
-def collect(artifacts: Artifacts, workspace: Path) -> dict[str, bytes]:
+def collect(artifacts: Artifacts, job: Job) -> dict[str, bytes]:
     """One that cannot be had is a warning: it does not change what the agent did."""
     files = {"logs.txt": artifacts.logs.encode(errors="replace")} if artifacts.logs else {}
-    generated = [ArtifactFile(name=path.removeprefix(f"{workspace}/"), path=path) for path in artifacts.generated_files]
+    paths = [path_on_host(job, path) for path in artifacts.generated_files]
+    generated = [ArtifactFile(name=path.removeprefix(f"{job.workspace}/"), path=path) for path in paths]
     for item in [*generated, *artifacts.files]:
         try:
-            files[_name(item)] = _content(item, workspace)
+            files[_name(item)] = _content(item, job)
         except (OSError, ValueError) as error:
             warn(f"The engine's artifact {item.name!r} was left out: {error}")
     return files
@@ -30,7 +33,7 @@ def _name(item: ArtifactFile) -> str:
     return str(path)
 
 
-def _content(item: ArtifactFile, workspace: Path) -> bytes:
+def _content(item: ArtifactFile, job: Job) -> bytes:
     if sum(source is not None for source in (item.path, item.url, item.content, item.content_base64)) != 1:
         raise ValueError("it needs exactly one of path, url, content and content_base64")
     if item.content is not None:
@@ -44,7 +47,7 @@ def _content(item: ArtifactFile, workspace: Path) -> bytes:
         if status // 100 != 2:
             raise OSError(f"its URL answered HTTP {status}")
         return body
-    path = inside(workspace, item.path or "")
+    path = inside(job.workspace, path_on_host(job, item.path or ""))
     if not path or not path.is_file():
         raise ValueError("its path is not a file in the workspace")
     if path.stat().st_size > MAX_TEXT_BYTES:

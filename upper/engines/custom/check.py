@@ -26,13 +26,13 @@ def settings_of(config: EngineConfig) -> CustomEngine:
     return custom
 
 
-def check_custom(config: EngineConfig, api_key: str | None) -> None:
+def check_custom(config: EngineConfig, api_key: str | None, *, in_container: bool = False) -> None:
     custom = settings_of(config)
     job = Job(config, _NO_WORKSPACE, _NO_WORKSPACE, {}, case_id="case", api_key=api_key)
     call = Call(job, custom, ["prompt"], "session")
     call.body("${kwargs}")
     if custom.transport == "local" and custom.local:
-        _check_local(call, custom.local)
+        _check_local(call, custom.local, in_container)
     elif custom.http:
         from upper.engines.custom.http import address, headers
 
@@ -43,12 +43,12 @@ def check_custom(config: EngineConfig, api_key: str | None) -> None:
             call.path(file.path, "http.files")
 
 
-def _check_local(call: Call, local: LocalTransport) -> None:
+def _check_local(call: Call, local: LocalTransport, in_container: bool) -> None:
     working_folder(call, local)
     call.text("${input_file} ${output_file}", "local")
     program, path = command_line(call, local)[0], call.env.get("PATH")
     in_workspace = str(_NO_WORKSPACE) in program + (path or "") or ("/" in program and not os.path.isabs(program))
-    if in_workspace or shutil.which(program, path=path):
+    if in_container or in_workspace or shutil.which(program, path=path):
         return
     if os.path.isfile(program) and os.path.isabs(program):
         raise UpperError(f"engine.custom.local.command: {program!r} is not executable; run `chmod +x` on it")

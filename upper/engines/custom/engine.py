@@ -66,7 +66,7 @@ class Custom:
             loaded_skills=loaded_skills(result.transcript, self._job) or None,
             stderr=result.stderr or response.stderr,
             model=result.model,
-            files=collect(result.artifacts, self._job.workspace),
+            files=collect(result.artifacts, self._job),
             workspace_diff=result.artifacts.workspace_diff,
         )
         if response.fault:
