@@ -12,6 +12,7 @@ Status = Literal["PASS", "FAIL", "ERROR", "SKIP"]
 Configuration = Literal["with_skill", "without_skill"]
 Fault = Literal["timeout", "turn_limit", "auth", "rate_limit", "missing", "crash", "setup", "judge", "capture"]
 
+WORKSPACE_FILES = "workspace/"
 GRADING_REVISION = 1
 """Raised whenever the same work could get another grade. Trials of another revision open, but are no evidence."""
 
@@ -29,6 +30,8 @@ class Check(BaseModel):
     passed: bool | None
     """None if it was not evaluated, as for a model judge after a failed `expect`."""
     evidence: str = ""
+    unseen: bool = False
+    """upper's own limits kept what this is about from the judge. `passed` is then None, and `evidence` says why."""
 
 
 class Assertion(BaseModel):
@@ -83,6 +86,15 @@ class Trial(BaseModel):
     @property
     def passed(self) -> bool:
         return self.status == "PASS"
+
+    @property
+    def produced_files(self) -> dict[str, bytes]:
+        """The files kept from the agent's workspace, by their paths there."""
+        found = {}
+        for name, data in self.files.items():
+            if name.startswith(WORKSPACE_FILES):
+                found[name.removeprefix(WORKSPACE_FILES)] = data
+        return found
 
     @property
     def failed_checks(self) -> list[Check]:
