@@ -5,7 +5,9 @@ import json
 import pytest
 from pydantic import BaseModel
 
+from tests.support.documents import png
 from tests.support.model_server import call, status
+from upper.documents import Picture
 from upper.models.protocol import Message, ModelError, Request
 from upper.models.select import open_model
 from upper.models.structured import ask
@@ -60,6 +62,17 @@ def test_a_judges_verdict(name, real_agents):
         objects = list(objects_in(real_agents.requests[0].schema))
         assert len(objects) == 2
         assert all(o["additionalProperties"] is False and o["required"] == list(o["properties"]) for o in objects)
+
+
+def test_a_picture_reaches_the_model(name, real_agents):
+    real_agents.script(structured(passed=True, reasons=[]))
+    picture = Picture("chart.png", "image/png", png())
+
+    assert ask(open_model(name), "Judge.", "Is it red?", Verdict, pictures=[picture]).passed
+
+    sent = json.dumps(real_agents.requests[0].body)
+    assert "chart.png" in sent
+    assert picture.base64 in sent
 
 
 def test_a_free_form_schema_is_answered(name, real_agents):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from upper.documents import Picture
 from upper.models.prices import price
 from upper.models.protocol import Message, OnText, Reply, Request
 from upper.models.schemas import strict_schema, system_with_schema
@@ -127,7 +128,17 @@ def _blocks(message: Message) -> list[Json]:
         result = {"type": "tool_result", "tool_use_id": message.tool_call_id, "content": text}
         return [{**result, "is_error": message.is_error}]
     calls = [{"type": "tool_use", "id": c.id, "name": c.name, "input": c.arguments} for c in message.tool_calls]
-    return calls if calls and not message.content.strip() else [{"type": "text", "text": text}, *calls]
+    if calls and not message.content.strip():
+        return calls
+    return [*content_blocks(text, message.pictures), *calls]
+
+
+def content_blocks(text: str, pictures: Sequence[Picture]) -> list[Json]:
+    blocks: list[Json] = [{"type": "text", "text": text}]
+    for picture in pictures:
+        source = {"type": "base64", "media_type": picture.media_type, "data": picture.base64}
+        blocks += [{"type": "text", "text": picture.caption}, {"type": "image", "source": source}]
+    return blocks
 
 
 def _as_events(reply: Json) -> list[Json]:

@@ -2,13 +2,15 @@
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from upper.models.agents.asking import ask_program, failure
+from upper.models.agents.asking import ask_program, failure, prompt_text
 from upper.models.agents.claude import LOGIN_HINT, claude_setup, claude_usage, is_refused_login
 from upper.models.agents.events import Json
 from upper.models.agents.setup import Setup
+from upper.models.anthropic_messages import content_blocks
+from upper.models.pictures import pictures_in, with_pictures_placed
 from upper.models.protocol import Message, ModelError, OnText, Reply, Request
 from upper.models.schemas import system_with_schema
 from upper.system.files import scratch_dir, write_atomic
@@ -31,6 +33,8 @@ class ClaudeCliModel:
         return False
 
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
+        request = with_pictures_placed(request)
+        pictures = pictures_in(request.messages)
         last: dict[str, Json] = {}
 
         def on_event(event: Json) -> bool:
@@ -38,7 +42,13 @@ class ClaudeCliModel:
             return is_refused_login(event)
 
         with scratch_dir() as folder:
-            done = ask_program(self.name, "claude", self._setup(request, folder), request, folder, on_event)
+            setup = self._setup(request, folder)
+            stdin = prompt_text(request)
+            if pictures:
+                setup.arguments += ["--input-format", "stream-json"]
+                message = {"role": "user", "content": content_blocks(stdin, pictures)}
+                stdin = json.dumps({"type": "user", "message": message}) + "\n"
+            done = ask_program(self.name, "claude", setup, request, folder, on_event, stdin)
         if is_refused_login(last.get("system", Json())):
             raise failure(self.name, "HTTP 401", LOGIN_HINT)
         if "result" not in last:
@@ -46,7 +56,7 @@ class ClaudeCliModel:
         reply = self._reply(last["result"])
         if on_text and reply.message.content:
             on_text(reply.message.content)
-        return reply
+        return replace(reply, saw_pictures=bool(pictures))
 
     def _setup(self, request: Request, folder: Path) -> Setup:
         setup = claude_setup({**os.environ, **_TEXT_ONLY}, folder / "claude")

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from upper.models.agents.asking import ask_program, failure
+from upper.models.agents.asking import ask_program, failure, prompt_text
 from upper.models.agents.codex import LOGIN_HINT, codex_setup, codex_usage, has_login, user_skills_off
 from upper.models.agents.events import Json, api_fault
 from upper.models.agents.setup import Setup
 from upper.models.credentials import Credentials, credentials_for
+from upper.models.pictures import pictures_in, with_pictures_placed
 from upper.models.prices import price
 from upper.models.protocol import Message, OnText, Reply, Request
 from upper.models.schemas import strict_schema, system_with_schema
@@ -39,6 +40,11 @@ class CodexCliModel:
         return False
 
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
+        request = with_pictures_placed(request)
+        pictures = pictures_in(request.messages)
+        stdin = prompt_text(request)
+        for number, picture in enumerate(pictures, 1):
+            stdin += f"\nImage {number} shows {picture.label!r}."
         last: dict[str, Json] = {}
         errors: list[str] = []
 
@@ -50,7 +56,7 @@ class CodexCliModel:
 
         with scratch_dir() as folder:
             setup, model = self._setup(request, folder)
-            done = ask_program(self.name, "codex", setup, request, folder, on_event)
+            done = ask_program(self.name, "codex", setup, request, folder, on_event, stdin)
         if "turn.completed" not in last:
             raise failure(self.name, errors[-1] if errors else done.stderr, LOGIN_HINT)
         text = last.get("agent_message", Json())["item"]["text"].text
@@ -58,7 +64,8 @@ class CodexCliModel:
             on_text(text)
         usage = codex_usage(last["turn.completed"]["usage"])
         cost = price("openai", model, usage)
-        return Reply(Message(role="assistant", content=text), usage.model_copy(update={"cost_usd": cost}))
+        priced = usage.model_copy(update={"cost_usd": cost})
+        return Reply(Message(role="assistant", content=text), priced, saw_pictures=bool(pictures))
 
     def _setup(self, request: Request, folder: Path) -> tuple[Setup, str | None]:
         # Codex sends any schema as a strict one, so one that cannot be made strict is only described.
@@ -73,5 +80,9 @@ class CodexCliModel:
         if strict:
             write_json(folder / "schema.json", strict)
             setup.arguments += ["--output-schema", str(folder / "schema.json")]
+        for number, picture in enumerate(pictures_in(request.messages), 1):
+            path = folder / f"image-{number}.{picture.media_type.removeprefix('image/')}"
+            write_atomic(path, picture.data)
+            setup.arguments += ["--image", str(path)]
         setup.arguments += ["--ephemeral", "-"]
         return setup, model

@@ -117,8 +117,11 @@ def _as_text(messages: Sequence[Message]) -> list[Message]:
         if message.role == "tool":
             heading = f"{'Error from' if message.is_error else 'Result of'} {names.get(message.tool_call_id or '')}"
             text = f"{heading}:\n{quote(text, 'result')}"
+        pictures = message.pictures
         # Many chat templates insist that the roles alternate.
         if plain and plain[-1].role == "user":
-            text = f"{plain.pop().content}\n\n{text}"
-        plain.append(Message(role="user", content=text))
+            earlier = plain.pop()
+            text = f"{earlier.content}\n\n{text}"
+            pictures = [*earlier.pictures, *pictures]
+        plain.append(Message(role="user", content=text, pictures=pictures))
     return plain

@@ -5,11 +5,13 @@ import re
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from functools import partial
 
 from upper.models.credentials import variable
 from upper.models.emulated_tools import complete_with_emulated_tools
+from upper.models.pictures import pictures_in, with_pictures_placed, without_pictures
 from upper.models.protocol import ModelError, OnText, RateLimited, Reply, Request
 from upper.models.waiting import stoppable, time_limit
 from upper.models.wire import CallFailed, Endpoint, Wire
@@ -25,6 +27,7 @@ MAX_WAIT_SECONDS = 120.0
 _TOO_LONG = re.compile(r"context.(length|window|size)|too long|too many tokens|maximum context|request too large", re.I)
 _NO_CREDIT = re.compile(r"insufficient.(quota|balance)|current quota, please check|credit balance", re.I)
 _NO_TOOLS = re.compile(r"not support (tools|tool|function)|tools? (are |is )?not supported|tool.choice|--jinja", re.I)
+_NO_PICTURES = re.compile(r"image|multi.?modal|\bvision|content.{0,60}\bstring", re.I)
 _WANTS_RESPONSES = re.compile(r"v1/responses|responses api", re.I)
 
 
@@ -68,10 +71,12 @@ class HostedModel:
             wire, lacks = self._wire, self._lacks
             if request.tools and "tools" in lacks:
                 return complete_with_emulated_tools(self, request, on_text)
+            sent = without_pictures(request) if "pictures" in lacks else with_pictures_placed(request)
             try:
-                return stoppable(partial(wire.send, request, without=lacks), shown.add)
+                reply = stoppable(partial(wire.send, sent, without=lacks), shown.add)
+                return replace(reply, saw_pictures=bool(pictures_in(sent.messages)))
             except CallFailed as failure:
-                if not self._adapt(request, failure, wire, lacks):
+                if not self._adapt(sent, failure, wire, lacks):
                     failures.append(failure)
                     self._back_off(failure, len(failures))
                 shown.start_again()
@@ -84,6 +89,8 @@ class HostedModel:
             self._wire = self._responses_wire or wire
             return True
         named = ["tools"] if request.tools and _NO_TOOLS.search(failure.message) else []
+        if pictures_in(request.messages) and _NO_PICTURES.search(failure.message):
+            named.append("pictures")
         for feature, clues in wire.optional.items():
             if feature not in lacks and any(re.search(rf"\b{clue}", failure.message, re.I) for clue in clues):
                 named.append(feature)

@@ -25,6 +25,8 @@ _OPTIONAL = {
     "json_object": ("json_object", "response_format"),
     "stream": ("stream",),
 }
+_DATA_URL = re.compile(r"data:image/\w+;base64,[\w+/=]+")
+_PICTURE_TOKENS = 1400
 _THINKING = re.compile(r"\A\s*<think>.*?</think>\s*", re.DOTALL)
 
 
@@ -85,7 +87,7 @@ class ChatWire:
 def _message(message: Message) -> Json:
     if message.role == "tool":
         return {"role": "tool", "tool_call_id": message.tool_call_id, "content": message.content}
-    sent: Json = {"role": message.role, "content": message.content}
+    sent: Json = {"role": message.role, "content": _content(message)}
     kept = message.provider_data.get("chat", {}) if isinstance(message.provider_data, dict) else {}
     if kept.get("reasoning_content"):
         sent["reasoning_content"] = kept["reasoning_content"]
@@ -94,6 +96,16 @@ def _message(message: Message) -> Json:
         extra = {"extra_content": kept[call.id]} if call.id in kept else {}
         sent.setdefault("tool_calls", []).append({"id": call.id, "type": "function", "function": function, **extra})
     return sent
+
+
+def _content(message: Message) -> str | list[Json]:
+    if not message.pictures:
+        return message.content
+    parts: list[Json] = [{"type": "text", "text": message.content}]
+    for picture in message.pictures:
+        parts.append({"type": "text", "text": picture.caption})
+        parts.append({"type": "image_url", "image_url": {"url": picture.data_url}})
+    return parts
 
 
 @dataclass
@@ -143,8 +155,9 @@ class _Reading:
     def usage(self, body: Json) -> Usage:
         """A server that does not count gets the usual estimate, so that budgets still bind."""
         written = self.text + "".join(call.arguments for call in self.calls)
+        sent, pictures = _DATA_URL.subn("", str([body["messages"], body.get("tools")]))
         return Usage(
-            input_tokens=self.counts.get("prompt_tokens") or len(str([body["messages"], body.get("tools")])) // 4,
+            input_tokens=self.counts.get("prompt_tokens") or len(sent) // 4 + pictures * _PICTURE_TOKENS,
             output_tokens=self.counts.get("completion_tokens") or len(written) // 4,
             cached_tokens=(self.counts.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
         )

@@ -71,7 +71,7 @@ class ResponsesWire:
         kept = message.provider_data if isinstance(message.provider_data, dict) and "reasoning" not in without else {}
         items: list[Json] = list(kept.get(self._endpoint.name, []))
         if message.content:
-            items.append({"role": message.role, "content": message.content})
+            items.append({"role": message.role, "content": _content(message)})
         for call in message.tool_calls:
             arguments = json.dumps(call.arguments, ensure_ascii=False)
             items.append({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments})
@@ -108,6 +108,16 @@ class ResponsesWire:
         written = details.get("cache_write_tokens") or 0
         cost = price(self._endpoint.provider, self._endpoint.model, usage, cache_write_tokens=written)
         return usage.model_copy(update={"cost_usd": cost})
+
+
+def _content(message: Message) -> str | list[Json]:
+    if not message.pictures:
+        return message.content
+    parts: list[Json] = [{"type": "input_text", "text": message.content}]
+    for picture in message.pictures:
+        parts.append({"type": "input_text", "text": picture.caption})
+        parts.append({"type": "input_image", "image_url": picture.data_url, "detail": "auto"})
+    return parts
 
 
 def _as_events(response: Json) -> list[Json]:

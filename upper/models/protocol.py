@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from upper.documents import Picture
 from upper.models.usage import Usage
 from upper.system.errors import UpperError
 from upper.system.events import Event
@@ -45,6 +46,8 @@ class Message(BaseModel):
     tool_calls: list[ToolCall] = []
     tool_call_id: str | None = None
     is_error: bool = False
+    pictures: list[Picture] = Field([], exclude=True)
+    """Shown after the text, where the model takes pictures. They are never stored."""
     provider_data: Any = None
     """JSON that the provider wants back unchanged, such as thinking blocks."""
 
@@ -67,6 +70,8 @@ class Request:
     temperature: float | None = None
     """A wish, dropped where the provider has no such setting."""
     timeout: float | None = None
+    schema_explained: bool = False
+    """The prompt already says what form the reply has, so the schema is only there to be enforced."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,8 @@ class Reply:
     message: Message
     usage: Usage = field(default_factory=Usage)
     stop: Literal["end", "tool_use", "length", "refusal"] = "end"
+    saw_pictures: bool = False
+    """Whether the request had pictures, and they reached the model."""
 
 
 class Model(Protocol):

@@ -45,7 +45,7 @@ def _strict(node: Any, definitions: Schema, depth: int) -> Schema:
 
 def system_with_schema(request: Request) -> str:
     """For a server that may neither enforce the schema nor show it to the model."""
-    if request.schema is None:
+    if request.schema is None or request.schema_explained:
         return request.system
     wanted = render("models/schema", schema=json.dumps(request.schema, ensure_ascii=False))
     return f"{request.system}\n\n{wanted}".strip()

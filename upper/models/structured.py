@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from upper.documents import Picture
 from upper.models.protocol import Message, Model, ModelError, Request
 from upper.system.prompts import render
 from upper.system.text import clip
@@ -30,12 +31,15 @@ def ask(
     max_tokens: int | None = None,
     temperature: float | None = None,
     timeout: float | None = None,
+    pictures: Sequence[Picture] = (),
+    schema_explained: bool = False,
 ) -> T:
     """A reply that does not fit is sent back with the reason. `timeout` is for each call."""
-    messages = [Message(role="user", content=prompt)]
+    messages = [Message(role="user", content=prompt, pictures=list(pictures))]
     schema, problem = shape.model_json_schema(), ""
     for _ in range(CORRECTIONS + 1):
-        reply = model.complete(Request(system, tuple(messages), (), schema, max_tokens, temperature, timeout))
+        request = Request(system, tuple(messages), (), schema, max_tokens, temperature, timeout, schema_explained)
+        reply = model.complete(request)
         text = reply.message.content
         if reply.stop == "refusal":
             raise ModelError(f"{model.name} refused to answer: {clip(text, 300) or 'no reason given'}", "refused")

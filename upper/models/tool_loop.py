@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from upper.documents import Picture
 from upper.models.protocol import Message, Model, ModelError, OnText, Request, ToolCall, ToolSpec
 from upper.models.structured import describe
 from upper.models.waiting import time_limit
@@ -20,6 +21,17 @@ MAX_RESULT_CHARACTERS = 100_000
 
 class ToolFailure(Exception):
     """Goes to the model as the tool's result, so it should say what to do instead."""
+
+
+class ToolOutput(str):
+    """A tool's text, with pictures to show beside it."""
+
+    pictures: Sequence[Picture]
+
+    def __new__(cls, text: str, pictures: Sequence[Picture] = ()) -> "ToolOutput":
+        output = super().__new__(cls, text)
+        output.pictures = pictures
+        return output
 
 
 @dataclass(frozen=True)
@@ -89,7 +101,9 @@ def _result(call: ToolCall, tools: dict[str, Tool], mask: Mask, cut_off: bool) -
         if call.malformed is not None:
             raise ToolFailure(f"The arguments are not a JSON object: {clip(call.malformed, 300)}")
         tool = tools[call.name]
-        return _answer(call, mask(tool.run(_arguments(call, tool))), False)
+        output = tool.run(_arguments(call, tool))
+        pictures = output.pictures if isinstance(output, ToolOutput) else ()
+        return _answer(call, mask(output), False, pictures)
     except ToolFailure as failure:
         return _answer(call, mask(str(failure)), True)
 
@@ -101,9 +115,9 @@ def _arguments(call: ToolCall, tool: Tool) -> BaseModel:
         raise ToolFailure(f"The arguments do not fit the tool: {describe(error)}") from error
 
 
-def _answer(call: ToolCall, text: str, is_error: bool) -> Message:
+def _answer(call: ToolCall, text: str, is_error: bool, pictures: Sequence[Picture] = ()) -> Message:
     content = clip(text, MAX_RESULT_CHARACTERS)
-    return Message(role="tool", content=content, tool_call_id=call.id, is_error=is_error)
+    return Message(role="tool", content=content, tool_call_id=call.id, is_error=is_error, pictures=list(pictures))
 
 
 def _unanswered(messages: Sequence[Message]) -> list[ToolCall]:

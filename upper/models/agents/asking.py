@@ -18,7 +18,7 @@ _TOO_LONG = ("too long", "context window", "context_length")
 
 
 def ask_program(
-    name: str, program: str, setup: Setup, request: Request, folder: Path, on_event: Callable[[Json], bool]
+    name: str, program: str, setup: Setup, request: Request, folder: Path, on_event: Callable[[Json], bool], stdin: str
 ) -> Finished:
     """Runs in an empty folder inside `folder`. `on_event` ends the program by returning True."""
     if not (path := shutil.which(program)):
@@ -31,7 +31,7 @@ def ask_program(
                 [os.path.abspath(path), *setup.arguments],
                 cwd=empty,
                 env=setup.env | {"PWD": str(empty)},
-                stdin=_prompt(request),
+                stdin=stdin,
                 timeout=timeout,
                 on_line=lambda line: on_event(Json.parse(line)),
             )
@@ -49,7 +49,7 @@ def failure(name: str, message: str, login_hint: str, status: int = 0) -> ModelE
     return ModelError(text, "too_long" if any(words in message.lower() for words in _TOO_LONG) else "unavailable")
 
 
-def _prompt(request: Request) -> str:
+def prompt_text(request: Request) -> str:
     """The programs take one message. In a bare one, a leading slash would be read as a command."""
     first = request.messages[0].content if len(request.messages) == 1 else ""
     if first.strip() and not first.lstrip().startswith("/"):
