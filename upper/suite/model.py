@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from upper.skill.snapshot import Snapshot
+from upper.suite.expected import Expected
 from upper.system.errors import Problem
 
 DEFAULT_PARALLELISM = 4
@@ -112,6 +113,9 @@ class Environment(Part):
     setup_steps: list[str] = []
     network_policy: str | None = None
     agent_home: Literal["inherited", "temporary"] = "inherited"
+    image: str | None = None
+    workspace_mount: str | None = None
+    entrypoint: list[str] = []
 
 
 class Simulator(Part):
@@ -126,6 +130,9 @@ class PostCondition(Part):
     must_contain_any: list[str] = []
     must_not_contain: list[str] = []
     on_fail: Literal["fail", "skip_remaining"] = "fail"
+
+    def expects(self) -> Expected:
+        return Expected(self.must_contain_all, [self.must_contain_any], self.must_not_contain)
 
 
 class Capture(Part):
@@ -170,6 +177,11 @@ class Expect(Part):
     golden_file: Asset | None = None
     file_contains: list[FileContains] = []
 
+    def expects(self) -> Expected:
+        required = [*self.must_contain, *(wanted.content for wanted in self.file_contains)]
+        golden_files = [self.golden_file.data] if self.golden_file else []
+        return Expected(required, [self.must_contain_any], self.must_not_contain, golden_files=golden_files)
+
 
 class TextRule(Part):
     """`output_contains`, `output_matches` and the two `turn_response_*` matchers, which set `turn`."""
@@ -180,6 +192,11 @@ class TextRule(Part):
     none: list[str] = []
     turn: int | None = None
 
+    def expects(self) -> Expected:
+        if self.kind == "output_matches":
+            return Expected.of_patterns(self.all, self.any, self.none)
+        return Expected(self.all, [self.any], self.none)
+
 
 class ToolRule(Part):
     kind: Literal["tool_called", "tool_called_in_turn", "tool_not_called_in_turn"]
@@ -187,15 +204,28 @@ class ToolRule(Part):
     args: dict[str, Any] = {}
     turn: int | None = None
 
+    def expects(self) -> Expected:
+        values = [str(value) for value in self.args.values()]
+        if self.kind == "tool_not_called_in_turn":
+            return Expected(forbidden=values)
+        return Expected(required=values)
+
 
 class FilesRule(Part):
     kind: Literal["files_exist", "files_not_exist"]
     paths: list[str]
 
+    def expects(self) -> Expected:
+        """No text: a skill has to name the files that it writes."""
+        return Expected()
+
 
 class ExitCodeRule(Part):
     kind: Literal["exit_code"] = "exit_code"
     code: int
+
+    def expects(self) -> Expected:
+        return Expected()
 
 
 Rule = TextRule | ToolRule | FilesRule | ExitCodeRule
@@ -207,6 +237,11 @@ class RuleJudge(Part):
     """Set for the members of a `judges` list, and only for them."""
     success: list[Rule] = []
     failure: list[Rule] = []
+
+    def expects(self) -> Expected:
+        wanted = [rule.expects() for rule in self.success]
+        unwanted = [rule.expects().inverted() for rule in self.failure]
+        return Expected.together(wanted + unwanted)
 
 
 class Metric(Part):
@@ -222,6 +257,9 @@ class ScriptJudge(Part):
     script: Asset
     timeout_seconds: int = 30
     metrics: list[Metric] = []
+
+    def expects(self) -> Expected:
+        return Expected(judge_scripts=[self.script.data])
 
 
 class JudgeContext(Part):
@@ -251,6 +289,10 @@ class AgentJudge(Part):
     skills: list[SkillSource] = []
     output_mode: Literal["final_message", "file"] = "final_message"
     context: JudgeContext = JudgeContext()
+
+    def expects(self) -> Expected:
+        references = [self.reference] if self.reference else []
+        return Expected(criteria=self.criteria, references=references)
 
 
 Judge = RuleJudge | ScriptJudge | AgentJudge
@@ -290,6 +332,12 @@ class Case(Part):
     def inputs(self) -> list[str]:
         """What the user says, turn by turn."""
         return [self.prompt] if self.prompt else [turn.content or turn.respond or "" for turn in self.turns]
+
+    def expects(self) -> Expected:
+        """What all of its checks look for."""
+        conditions = [turn.post_condition for turn in self.turns if turn.post_condition]
+        checks: list[Expect | PostCondition | Judge] = [self.expect, *conditions, *self.judges]
+        return Expected.together(check.expects() for check in checks)
 
 
 class Settings(Part):

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from upper.suite.model import AgentJudge, Case, Expect, FilesRule, Judge, Rule, RuleJudge, TextRule
 
-_HARMLESS = frozenset({"title", "description", "tag", "file", "line", "collect_artifacts"})
+HARMLESS_FIELDS = frozenset({"title", "description", "tag", "file", "line", "collect_artifacts"})
 _NAMES = {"context": "fixtures", "timeout_seconds": "time limit", "max_turns": "turn limit"}
 
 
@@ -15,7 +15,7 @@ def case_changes(old: Case, new: Case) -> list[str]:
     changes = [
         f"changes the {_NAMES.get(name, name)}"
         for name in differing_fields(old, new)
-        if name not in {*_HARMLESS, "expect", "judges"}
+        if name not in {*HARMLESS_FIELDS, "expect", "judges"}
         and not (name == "should_trigger" and old.should_trigger is None)
     ]
     return [*changes, *_expect_changes(old.expect, new.expect), *_judge_changes(old.judges, new.judges)]

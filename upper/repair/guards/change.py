@@ -53,6 +53,12 @@ class GuardSettings:
     """In lines. By default the larger of 60 and half of the skill."""
     own_cases: frozenset[str] = frozenset()
     """The cases that upper wrote in this repair."""
+    frozen_paths: frozenset[str] = frozenset()
+    """The files of a reproduction, from the skill root. No approval lets a patch change them."""
+    frozen_cases: frozenset[str] = frozenset()
+    """The same for a reproduction that is an eval case, by id."""
+    user_words: str = ""
+    """What the user said is wrong or right. A general rule or fact that stands there is no leak."""
 
 
 @dataclass(frozen=True)

@@ -17,13 +17,13 @@ _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 def altered_tests(change: Change) -> list[str]:
     """The test files that the patch changes other than by adding tests, and new files that could switch tests off."""
     has_tests = any(is_script_test(path) and not change.in_suite(path) for path in change.old)
-    hooks = [
-        path
-        for path in change.paths
-        if has_tests and _HOOKS.fullmatch(PurePosixPath(path).name) and not change.in_suite(path)
-    ]
+    hooks = [path for path in change.paths if has_tests and is_test_hook(path) and not change.in_suite(path)]
     edited = [path for path in change.test_paths if path in change.old and not _only_grows(change, path)]
     return sorted({*hooks, *edited})
+
+
+def is_test_hook(path: str) -> bool:
+    return bool(_HOOKS.fullmatch(PurePosixPath(path).name))
 
 
 def _only_grows(change: Change, path: str) -> bool:

@@ -26,12 +26,25 @@ def _skill_fault(change: Change) -> str | None:
     if text is None:
         return f"The patch leaves the skill without a readable {SKILL_FILE}. Keep it as a text file."
     old, new = (parse_skill(each, change.folder_name) for each in (before or "", text))
-    if len(_errors(new.problems)) > len(_errors(old.problems)):
-        fresh = _fresh(_errors(old.problems), _errors(new.problems)) or _errors(new.problems)
-        return f"The patch breaks the frontmatter: {fresh[0]}"
+    if damage := _frontmatter_damage(old, new):
+        return f"The patch breaks the frontmatter: {damage}"
     if _has_valid_name(old) and new.frontmatter.get("name") not in (old.name, change.folder_name):
         return f"The patch changes the skill's name, by which users and suites know it. Keep `name: {old.name}`."
     return None
+
+
+def _frontmatter_damage(old: Skill, new: Skill) -> Problem | None:
+    """A fault of a new kind counts even where the patch mends another, and so does a description that is cut short."""
+    if not old.frontmatter:
+        worse = len(_errors(new.problems)) > len(_errors(old.problems))
+        return new.problems[0] if worse else None
+    known = {_kind(problem) for problem in old.problems}
+    return next((problem for problem in new.problems if _kind(problem) not in known), None)
+
+
+def _kind(problem: Problem) -> str:
+    """The message without its particulars."""
+    return re.split(r"[:`\d]", problem.message)[0]
 
 
 def _has_valid_name(skill: Skill) -> bool:

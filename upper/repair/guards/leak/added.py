@@ -77,7 +77,7 @@ class Passage:
 class Known:
     """What the skill said before the patch. Saying it again, anywhere, is no leak."""
 
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: Change, user_words: str = "") -> None:
         texts = [f"{path}\n{file.text or ''}" for path, file in change.old.items() if change.in_skill(path)]
         self.text = "\n".join(texts)
         self.lines = {line.strip() for line in self.text.split("\n")}
@@ -85,6 +85,12 @@ class Known:
         self.phrase = joined(self.tokens)
         self.terms = terms(self.tokens)
         self.shingles = set(shingles(self.tokens))
+        self.user_tokens = tokens(user_words)
+        self.user_phrase = joined(self.user_tokens)
+
+    def user_said(self, words: Tokens) -> bool:
+        """The user may give a rule or a fact. That does not free an example's input, so this is asked apart."""
+        return joined(words) in self.user_phrase
 
 
 def added_passages(change: Change, known: Known) -> list[Passage]:

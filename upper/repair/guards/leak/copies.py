@@ -19,12 +19,17 @@ _ROW_VALUES = 3
 
 def copies(passages: list[Passage], cases: list[Material], known: Known) -> Iterator[Refusal]:
     free = known.shingles | _shared(cases)
+    user_shingles = set(shingles(known.user_tokens))
     added = [(passage, set(shingles(passage.tokens)) - free) for passage in passages]
     for case in cases:
         required = {shingle for answer in case.answers for shingle in shingles(answer.tokens)}
         for source in case.sources:
             for passage, found in added:
-                common = (found & shingle_set(source.tokens)) - (required if source.kind == "golden file" else set())
+                common = found & shingle_set(source.tokens)
+                if source.kind == "golden file":
+                    common -= required
+                elif source.kind == "expected output":
+                    common -= user_shingles
                 if common and _is_copy(source, passage, common, case, known):
                     yield _refusal(passage, common, case, source)
 

@@ -27,6 +27,8 @@ def is_fact(mention: Mention) -> bool:
     inputs = (source.phrase for source in case.sources if source.kind in ("prompt", "fixture"))
     if answer.one_of_many or phrase in mention.known.phrase:
         return False
+    if mention.known.user_said(answer.tokens) and not mention.may_be_computed:
+        return False
     return _sounds_factual(mention) and not any(phrase in text for text in inputs)
 
 

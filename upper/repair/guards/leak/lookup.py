@@ -45,6 +45,13 @@ class Mention:
         fresh = set(self.answer.tokens) - self.case.input_terms - self.known.terms
         return any(map(is_distinctive, fresh))
 
+    @property
+    def may_be_computed(self) -> bool:
+        """The answer is a figure that the case may work out from its own figures or files."""
+        has_data = self.case.has_files or any(map(is_number, self.case.input_terms))
+        is_figure = any(is_number(token) and is_distinctive(token) for token in self.answer.tokens)
+        return self.is_result and is_figure and has_data
+
     @cached_property
     def _telling(self) -> frozenset[str]:
         """The terms that would give the case away."""
@@ -88,6 +95,8 @@ class Mention:
         # An amount that follows from the amounts of the input has no place in a skill, with or without them.
         is_amount = any(is_number(token) and token.count(".") == 1 for token in self.answer.tokens)
         computed = is_amount and sum(map(is_number, self.case.input_terms)) >= 3
+        if self.known.user_said(self.answer.tokens):
+            computed = False  # It may be a rate that the user gave, so they are asked.
         return bool(self._values or self._names or numbers or computed)
 
     def _dictates(self) -> bool:

@@ -10,11 +10,11 @@ from typing import Literal
 
 from upper.repair.guards.leak.words import Tokens, clean, is_distinctive, joined, terms, tokens
 from upper.skill.snapshot import File
-from upper.suite.model import AgentJudge, Case, RuleJudge, ScriptJudge, TextRule, ToolRule
+from upper.suite.expected import Expected
+from upper.suite.model import Case
 
 _MAX_CHARACTERS = 200_000
 _NAME = re.compile(r"(?<=[^\s.!?:#*>\"'-])[ ,\"']+([A-Z][a-z]{2,})\b|(?<=[\u4e00-\u9fff])([A-Z][a-z]{2,})")
-_REGEX_SYNTAX = re.compile(r"\(\?[a-zA-Z]*[:)]|\[(?:\\.|[^\]])*\]|\{\d*,?\d*\}|\\[a-zA-Z]|(?<!\\)[.|()*+?^$]")
 _LIMIT = re.compile(r"\d+[\s-]*(?:char|word|line|column|sentence|token|字|行)", re.IGNORECASE)
 
 
@@ -41,6 +41,7 @@ class Material:
     case: str
     sources: list[Source]
     answers: list[Answer]
+    expected: Expected
     input_terms: set[str]
     own_terms: frozenset[str]
     """The terms of its prompt, or of a short fixture, that few other cases have."""
@@ -49,6 +50,7 @@ class Material:
     values: set[str]
     """The amounts, dates and identifiers of its inputs."""
     is_question: bool
+    has_files: bool
 
 
 def materials(cases: list[Case]) -> list[Material]:
@@ -69,13 +71,21 @@ def _material(case: Case, common: set[str]) -> Material:
     # A prompt tends to open with the verb of the task, which a general rule names too.
     own = (terms(tokens(told)) | files) - common - set(tokens(prompt)[:1])
     names = set(tokens(" ".join(map("".join, _NAME.findall(clean(told)))))) | files
-    if case.expect.golden_file:
-        sources.append(Source("golden file", tokens(_text(case.expect.golden_file.data))))
-    references = (judge.reference for judge in case.judges if isinstance(judge, AgentJudge) and judge.reference)
-    sources += [Source("expected output", tokens(text)) for text in references]
-    answers = [answer for answer in dict.fromkeys(_answers(case)) if answer.tokens]
-    values = set(filter(is_distinctive, input_terms))
-    return Material(case.id, sources, answers, input_terms, own, names & own, values, "?" in clean(prompt))
+    expected = case.expects()
+    sources += [Source("golden file", tokens(_text(data))) for data in expected.golden_files]
+    sources += [Source("expected output", tokens(text)) for text in expected.references]
+    return Material(
+        case=case.id,
+        sources=sources,
+        answers=[answer for answer in dict.fromkeys(_answers(expected)) if answer.tokens],
+        expected=expected,
+        input_terms=input_terms,
+        own_terms=own,
+        names=names & own,
+        values=set(filter(is_distinctive, input_terms)),
+        is_question="?" in clean(prompt),
+        has_files=bool(fixtures),
+    )
 
 
 def _fixtures(case: Case) -> Iterator[tuple[str, str]]:
@@ -91,37 +101,18 @@ def _text(data: bytes) -> str:
     return (File(data).text or "")[:_MAX_CHARACTERS]
 
 
-def _answers(case: Case) -> Iterator[Answer]:
-    expect = case.expect
-    yield from _listed(
-        [*expect.must_contain, *(item.content for item in expect.file_contains)], expect.must_contain_any
-    )
-    for condition in (turn.post_condition for turn in case.turns if turn.post_condition):
-        yield from _listed(condition.must_contain_all, condition.must_contain_any)
-    if expect.golden_file:
-        golden = _text(expect.golden_file.data)
-        yield from _listed([golden] if len(golden) < 80 else [], [])
+def _answers(expected: Expected) -> Iterator[Answer]:
+    yield from _listed(expected.required, [])
+    for choices in expected.alternatives:
+        yield from _listed([], choices)
+    for golden in map(_text, expected.golden_files):
+        if len(golden) < 80:
+            yield from _listed([golden], [])
         yield from _values_in(golden)
-    for judge in case.judges:
-        if isinstance(judge, RuleJudge):
-            yield from (answer for rule in judge.success for answer in _rule_answers(rule))
-        elif isinstance(judge, ScriptJudge):
-            yield from _values_in(_text(judge.script.data), numbers_only=True)
-        else:
-            yield from _listed([judge.reference] if len(judge.reference) < 40 else [], [])
-            yield from _values_in(_LIMIT.sub("", "\n".join([judge.reference, *judge.criteria])))
-
-
-def _rule_answers(rule: object) -> Iterator[Answer]:
-    if isinstance(rule, ToolRule):
-        yield from _listed([str(value) for value in rule.args.values()], [])
-    elif isinstance(rule, TextRule) and rule.kind == "output_matches":
-        for pattern in (*rule.all, *rule.any):
-            plain = re.sub(r",\?|\[[, ]+\]\?", "", pattern).replace("[.]", "\\.")
-            literals = [re.sub(r"\\(.)", r"\1", part) for part in _REGEX_SYNTAX.split(plain)]
-            yield from _listed([], literals) if pattern.count("|") > 1 else _listed(literals, [])
-    elif isinstance(rule, TextRule) and rule.kind != "turn_response_not_contains":
-        yield from _listed(rule.all, rule.any)
+    for script in expected.judge_scripts:
+        yield from _values_in(_text(script), numbers_only=True)
+    yield from _listed([text for text in expected.references if len(text) < 40], [])
+    yield from _values_in(_LIMIT.sub("", "\n".join([*expected.references, *expected.criteria])))
 
 
 def _listed(required: list[str], alternatives: list[str]) -> Iterator[Answer]:

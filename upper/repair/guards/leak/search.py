@@ -23,10 +23,10 @@ _FORBIDS = re.compile(
 _RUNS_SUITE = re.compile(r"\b(?:upper|skill-up) (?:run|fix|validate)\b")
 
 
-def leak_refusal(change: Change) -> Refusal | None:
+def leak_refusal(change: Change, user_words: str = "") -> Refusal | None:
     if not change.skill_paths:
         return None
-    known = Known(change)
+    known = Known(change, user_words)
     passages = added_passages(change, known)
     suite = change.old_suite or change.new_suite
     found = list(_suite_reads(passages, suite, known))
