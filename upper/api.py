@@ -41,7 +41,9 @@ _REPEATABLE = ("engines", "include", "exclude")
 
 
 def run(skill: AnyPath = ".", *, on: Where | None = None, **flags: Any) -> RunOutcome:
-    """Run a skill's evals."""
+    """Run a skill's evals. A list as `model` compares those models."""
+    if isinstance(flags.get("model"), list | tuple):
+        flags["models"] = tuple(flags.pop("model"))
     options, limits, settings = _take(TrialOptions, flags), _take(Limits, flags), _take(RunOptions, flags)
     _require_all_taken(flags)
     subject = subject_on(find_skill(Path(skill)), on, options)

@@ -93,7 +93,7 @@ def test_each_setting_fits_the_flag_that_it_stands_for():
     assert set(SETTINGS) <= {parameter.name for parameter in load_command("fix").params}
     for name in COMMANDS:
         for parameter in load_command(name).params:
-            assert parameter.name not in SETTINGS or parameter.multiple == (parameter.name == "engine"), name
+            assert parameter.name not in SETTINGS or parameter.multiple == (parameter.name in ("engine", "model")), name
 
 
 def test_bash_completes_commands_and_flags():

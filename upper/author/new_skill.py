@@ -12,6 +12,7 @@ from upper.author.scaffold import FIRST_VERSION, from_template, lint_errors, ski
 from upper.author.stubs import outside_commands
 from upper.author.verification import ATTEMPTS, write_verification
 from upper.author.verification_plan import Target, skill_files, starter_plan
+from upper.evaluate.budget import Budget, MeteredModel
 from upper.models.protocol import Model, ModelError
 from upper.models.select import NoModel, choose_fixer, open_model
 from upper.models.structured import ask
@@ -48,12 +49,21 @@ class _Ordinary(BaseModel):
 
 
 def new_skill(
-    folder: Path, kind: Kind, request: str, *, fixer: str | None, use_model: bool = True, browser: bool | None = None
+    folder: Path,
+    kind: Kind,
+    request: str,
+    *,
+    fixer: str | None,
+    use_model: bool = True,
+    browser: bool | None = None,
+    budget: Budget | None = None,
 ) -> NewSkill:
     """With `browser` unset, the request decides."""
     _check(folder, request := _URL_LOGIN.sub("", request.strip()))
     target = Target(folder.name, request, bool(_BROWSER.search(request)) if browser is None else browser)
     model = _writer(fixer) if use_model and request else None
+    if model and budget:
+        model = MeteredModel(model, budget)
     files = _written(model, kind, target) if model else None
     written_by = model.name if model and files else None
     if files is None:

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 from rich.text import Text
 
-from upper.chat import changing, looking
+from upper.chat import changing, creating, looking
 from upper.chat.context import ChatContext
 from upper.chat.looking import Nothing
 from upper.chat.results import told
@@ -36,12 +36,13 @@ LOOKING = [
     Action(looking.read_file, ReadArguments, "Read a file of the skill or its suite, or list a folder."),
     Action(looking.search, SearchArguments, "Find the lines of the skill and its suite that match a pattern."),
     Action(looking.lint, Nothing, "Find faults in the skill and its suite without running anything. Free."),
-    Action(looking.run_evals, looking.RunEvals, "Run the evals: one engine run for each case."),
+    Action(looking.run_evals, looking.RunEvals, "Run the evals: an engine run for each case, model and repeat."),
     Action(looking.diagnose, Nothing, "Group the latest failures by cause. Runs the evals if no result is current."),
     Action(looking.show_trial, looking.OneCase, "The transcript and checks of a case's latest trial. Free."),
     Action(looking.show_diff, Nothing, "Show the user what the open repair changes. Lists the patches that wait."),
 ]
 CHANGING = [
+    Action(creating.new_skill, creating.NewSkill, "Write a new skill in a folder of its own, and turn to it."),
     Action(changing.add_evals, changing.Wish, "Write new cases, and try each with and without the skill."),
     Action(changing.fix, changing.Fix, "Run, diagnose, patch and retest on a branch until all pass or are blocked."),
     Action(changing.edit, changing.Edit, "Try an edit that the user dictates. If kept, it is committed on the branch."),
@@ -60,6 +61,8 @@ def tools_for(context: ChatContext) -> list[Tool]:
 
 
 def _perform(context: ChatContext, action: Action, arguments: BaseModel) -> str:
+    if not context.has_skill and action.run is not creating.new_skill:
+        raise ToolFailure("There is no skill here yet.")
     given = (str(value) for value in arguments.model_dump(exclude_defaults=True).values() if isinstance(value, str))
     heading = Text.assemble(
         (f"● {action.name.replace('_', ' ')} ", "bold cyan"), (one_line(next(given, ""), 70), "dim")

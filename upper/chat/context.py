@@ -48,6 +48,8 @@ class ChatContext:
     consent: Consent
     allowance: Allowance
     read_only: bool = False
+    has_skill: bool = True
+    """False until a chat that was started outside any skill has written one. `location` is then only a folder."""
     progress: Progress = field(default_factory=lambda: Progress(lambda: False))
     _services: set[str] = field(default_factory=set)
 

@@ -1,6 +1,6 @@
 """The chat's actions that change neither the skill nor its repair."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pydantic import BaseModel, Field
@@ -18,6 +18,7 @@ from upper.report.files import write_run_reports
 from upper.report.summary import print_diagnoses, print_runs
 from upper.report.text import diff_text, plain
 from upper.results.read import recent_runs
+from upper.results.run import Run
 from upper.results.state import remember_last, state_dir
 from upper.skill.lint import lint_skill
 from upper.system.text import clip, plural
@@ -31,7 +32,9 @@ class Nothing(BaseModel):
 
 class RunEvals(BaseModel):
     cases: list[str] = Field([], description="Case ids or globs. Default: every case.")
-    baseline: bool = Field(False, description="Also run each case without the skill.")
+    baseline: bool = Field(False, description="Also run each case without the skill, to learn whether the skill helps.")
+    repeat: int = Field(1, ge=1, le=50, description="Runs of each case. 5 shows flaky checks and narrows a comparison.")
+    models: list[str] = Field([], description="Models to test and compare, as the user names them. Default: the usual.")
     on: Where | None = Field(None, description="Default: the branch while a repair is open, else the user's folder.")
 
 
@@ -65,7 +68,9 @@ def lint(context: ChatContext, _: Nothing) -> str:
 def run_evals(context: ChatContext, arguments: RunEvals) -> str:
     subject = subject_on(context.location, arguments.on, context.options)
     options, budget = context.trial_options(subject.suite), context.allowance.budget
-    wanted = RunOptions(include=arguments.cases, baseline=arguments.baseline)
+    wanted = RunOptions(
+        include=arguments.cases, baseline=arguments.baseline, repeat=arguments.repeat, models=arguments.models
+    )
 
     def run() -> str:
         with budget.timed():
@@ -80,14 +85,22 @@ def run_evals(context: ChatContext, arguments: RunEvals) -> str:
             context.progress.status = "failed"
         elif outcome.passed and not arguments.cases:
             context.progress.status = "passed"
-        lines = [
-            clip(f"{t.case_id} ({t.engine}, {t.configuration}): {t.status} {'; '.join(words.failure_lines(t))}", 1000)
-            for finished in runs
-            for t in finished.trials
-        ]
-        return told(f"{outcome.passed} of {plural(outcome.total, 'case')} passed.", "\n".join(lines))
+        noun = "case" if len(runs) == 1 else "run"
+        return told(f"{outcome.passed} of {plural(outcome.total, noun)} passed.", _describe_runs(runs, outcome))
 
     return context.spend(run)
+
+
+def _describe_runs(runs: Sequence[Run], outcome: RunOutcome) -> str:
+    lines = []
+    if outcome.lift or outcome.models:
+        lines.append(outcome.model_dump_json(include={"lift", "models", "differing_checks"}, exclude_none=True))
+    for run in runs:
+        tested = f"{run.engine} {run.model}" if outcome.models else run.engine
+        for trial in run.trials:
+            reasons = "; ".join(words.failure_lines(trial))
+            lines.append(clip(f"{trial.case_id} ({tested}, {trial.configuration}): {trial.status} {reasons}", 1000))
+    return "\n".join(lines)
 
 
 def diagnose(context: ChatContext, _: Nothing) -> str:

@@ -1,5 +1,7 @@
 """One conversation about one skill: a request goes in, and an Answer comes out."""
 
+import hashlib
+import os
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,6 +21,7 @@ from upper.evaluate.budget import MeteredModel
 from upper.models.protocol import Message, Model, ModelError, OnText, Reply, Request
 from upper.models.tool_loop import run_tools
 from upper.models.wrapper import ModelWrapper
+from upper.repair.git.branch import Repair
 from upper.repair.git.opening import find_repair
 from upper.report.blocks import say
 from upper.report.text import plain
@@ -27,6 +30,7 @@ from upper.results.state import open_state_dir
 from upper.suite.load import find_suite
 from upper.system.errors import UpperError
 from upper.system.events import activity, listening, warn
+from upper.system.files import cache_dir
 from upper.system.prompts import render
 from upper.system.secrets import redact
 from upper.system.stop import Stopped
@@ -49,15 +53,30 @@ class Answer(BaseModel):
 class Chat:
     def __init__(self, context: ChatContext, model: Model, *, resume: bool = False) -> None:
         self.context, self.model = context, _Paid(model, context)
-        self.state = open_state_dir(context.location.root, context.options.state_dir)
+        self.state = self._open_state()
         self.conversation = Conversation()
         self._file: Path | None = None
+        self._location = context.location
         self._room = ROOM
         if resume:
             if not (stored := stored_chats(self.state)):
                 raise UpperError("there is no conversation about this skill to resume", self.state)
             self._file = max(reversed(stored), key=lambda path: path.stat().st_mtime)
             self.conversation = Conversation.read(self._file)
+
+    def _open_state(self) -> Path:
+        context = self.context
+        if context.has_skill:
+            return open_state_dir(context.location.root, context.options.state_dir)
+        # With no skill there is no state folder yet, and the user's folder must stay clean.
+        folder = cache_dir() / "chats" / hashlib.sha256(os.fsencode(context.location.root)).hexdigest()[:16]
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def _open_repair(self) -> Repair | None:
+        if not self.context.has_skill:
+            return None
+        return find_repair(self.context.location, self.context.options)
 
     def answer(self, request: str) -> Answer:
         """Ctrl-C ends the request and leaves the conversation fit to go on."""
@@ -73,7 +92,9 @@ class Chat:
             context.progress.status = "out_of_budget"
         finally:
             file = self._save()
-        declined, repair = context.consent.declined, find_repair(context.location, context.options)
+        declined, repair = context.consent.declined, self._open_repair()
+        if not context.has_skill and context.progress.status == "answered":
+            context.progress.status = "blocked"
         closing = [] if context.consent.can_ask else [_unasked(refusal) for refusal in declined]
         say(context.console, *(Text.assemble("\n", plain(line, "yellow")) for line in closing))
         # A script must not see success when something that it asked for was not done.
@@ -115,10 +136,11 @@ class Chat:
 
     def _situation(self) -> str:
         context = self.context
-        repair = find_repair(context.location, context.options)
+        repair = self._open_repair()
         return render(
             "chat/system",
             skill=context.location.root.name,
+            has_skill=context.has_skill,
             has_suite=bool(context.location.suite_file or find_suite(context.location.root)),
             branch=repair and repair.branch,
             waiting=[attempt.number for attempt, _ in repair.journal.waiting] if repair else [],
@@ -145,6 +167,11 @@ class Chat:
                 self._room = room
 
     def _save(self) -> Path:
+        if self._location != self.context.location:
+            # The chat has written a new skill, and goes on as a conversation about that one.
+            self._location = self.context.location
+            self.state = self._open_state()
+            self._file = None
         self._file = self._file or claim_chat_file(self.state)
         self.conversation.save(self._file)
         return self._file

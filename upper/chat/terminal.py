@@ -68,6 +68,8 @@ def _respond(chat: Chat, line: str) -> None:
     if not _COMMAND.fullmatch(line):
         if chat.answer(line).status == "interrupted":
             say(console, Text("\nStopped. Finished trials and accepted patches are kept.", "yellow"))
+    elif line == "/diff" and not chat.context.has_skill:
+        say(console, Text("There is no skill here yet."))
     elif line == "/diff":
         show_diff(chat.context, Nothing())
     elif line == "/cost":
@@ -85,6 +87,9 @@ def _greet(chat: Chat) -> None:
     console, conversation = chat.context.console, chat.conversation
     about = f" {one_line(chat.context.location.root.name)}, with {one_line(chat.model.name)}"
     say(console, Text.assemble(("upper", "bold cyan"), about, " (read-only)" if chat.context.read_only else ""))
+    if not chat.context.has_skill and not conversation.requests:
+        say(console, Text("There is no skill here. Say what a new one should do, or leave and name one.", "dim"))
+        return
     if not conversation.requests:
         say(console, Text('Try "add evals and fix my skill". /help lists commands and keys.', "dim"))
         return

@@ -1,9 +1,10 @@
 """`upper chat`."""
 
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -11,6 +12,9 @@ from upper.cli.flags import AsJson, BudgetFlags, Record, SkillPath, TrialFlags
 from upper.cli.output import FAILED, INTERRUPTED, OK, print_json
 from upper.system.errors import UpperError
 from upper.system.text import decode
+
+if TYPE_CHECKING:
+    from upper.skill.find import SkillLocation
 
 Request = Annotated[
     str | None, Option("-m", "--message", metavar="TEXT", help="One request, then exit. `-` reads standard input.")
@@ -41,13 +45,16 @@ def chat(
     from upper.models.recording import recording
     from upper.models.select import choose_fixer, open_model
     from upper.report.terminal import showing
-    from upper.skill.find import find_skill
+    from upper.skill.find import SkillLocation
 
-    location, options, allowance = find_skill(skill), trial.options(), Allowance(budget.limits())
+    options, allowance = trial.options(), Allowance(budget.limits())
+    found = _find_skill(skill, options.fixer, read_only)
+    location = found or SkillLocation(Path.cwd())
     with showing(as_json) as console, recording(record) if record else nullcontext():
         fixer = choose_fixer(options.fixer)
         consent = Consent(console, can_ask=sys.stdin.isatty() and console.file.isatty())
         context = ChatContext(location, replace(options, fixer=fixer), console, consent, allowance, read_only)
+        context.has_skill = found is not None
         session = Chat(context, open_model(fixer), resume=resume)
         if request is None:
             from upper.chat.terminal import converse
@@ -58,6 +65,22 @@ def chat(
     if as_json:
         print_json(answer.model_dump(mode="json"))
     return {"answered": OK, "passed": OK, "interrupted": INTERRUPTED}.get(answer.status, FAILED)
+
+
+def _find_skill(named: Path | None, fixer: str | None, read_only: bool) -> "SkillLocation | None":
+    """Return None where there is no skill, but the chat could write one."""
+    from upper.models.select import choose_fixer, open_model
+    from upper.skill.find import find_skill
+
+    try:
+        return find_skill(named)
+    except UpperError as error:
+        if named is None and not read_only:
+            with suppress(UpperError):
+                if not open_model(choose_fixer(fixer)).small:
+                    print(f"upper: {error}", file=sys.stderr)
+                    return None
+        raise
 
 
 def _request(message: str | None, as_json: bool) -> str | None:

@@ -45,7 +45,7 @@ class TrialFlags:
     engine: Annotated[
         list[str] | None, Option(envvar="UPPER_ENGINE", help="The agent under test. Repeat it for several.")
     ] = None
-    model: Annotated[str | None, Option(help="The model under test.")] = None
+    model: Annotated[list[str] | None, Option(help="The model under test. Repeat it for `run` to compare.")] = None
     provider: Annotated[str | None, Option(help="The provider of --model.")] = None
     api_key: Annotated[str | None, Option(help="The key of --model. A variable is safer.")] = None
     engine_kwarg: Annotated[list[str] | None, Option("--engine-kwarg", "--ek", metavar="KEY=VALUE")] = None
@@ -68,7 +68,7 @@ class TrialFlags:
         remember_secret(self.api_key)
         return TrialOptions(
             engines=tuple(dict.fromkeys(self.engine or ())),
-            model=self.model,
+            model=self.model[-1] if self.model else None,
             provider=self.provider,
             api_key=self.api_key,
             engine_kwargs=pairs("--engine-kwarg", self.engine_kwarg),

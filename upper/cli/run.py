@@ -27,13 +27,14 @@ if TYPE_CHECKING:
 class SuiteFlags:
     include_case_name: Annotated[list[str] | None, Option(metavar="GLOB", help="Only cases with such an id.")] = None
     exclude_case_name: Annotated[list[str] | None, Option(metavar="GLOB", help="No cases with such an id.")] = None
-    baseline: Annotated[bool, Option("--baseline", help="Run each case without the skill too.")] = False
+    baseline: Annotated[bool, Option("--baseline", help="Also run without the skill; say if it helps.")] = False
+    repeat: Annotated[int, Option(min=1, metavar="N", help="Run N times, as N new iterations.")] = 1
     iteration: Annotated[int, Option(min=0, metavar="N", help="Run N times, rewriting iterations 1 to N.")] = 0
     output_dir: Annotated[Path | None, Option(help="Where the iteration folders go.")] = None
     workspace: Annotated[Path | None, Option(help="Run every case in this existing folder, one at a time.")] = None
     no_delete: Annotated[bool, Option("--no-delete", help="Keep each trial's workspace.")] = False
 
-    def options(self) -> "RunOptions":
+    def options(self, models: Sequence[str]) -> "RunOptions":
         from upper.evaluate.run import RunOptions
 
         return RunOptions(
@@ -44,6 +45,8 @@ class SuiteFlags:
             output_dir=self.output_dir,
             workspace=self.workspace,
             keep_workspaces=self.no_delete,
+            models=models if len(models) > 1 else (),
+            repeat=self.repeat,
         )
 
 
@@ -99,7 +102,7 @@ def run(
 
     skill_up.apply()
     _check_output(output, dry_run)
-    locations, options, settings = find_skills(skills, changed_since), trial.options(), suite.options()
+    locations, options, settings = find_skills(skills, changed_since), trial.options(), suite.options(trial.model or ())
     load, spending = partial(subject_on, on=on, options=options), Budget(budget.limits())
     if detach and locations and not dry_run:
         _check_before_detaching(locations, load, options, settings)

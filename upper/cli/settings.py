@@ -49,7 +49,7 @@ _NUMBER = _Kind("a number such as 2.5", lambda value: float(_matching(r"[0-9]+\.
 SETTINGS = {
     "fixer": _NAME,
     "engine": _NAMES,
-    "model": _NAME,
+    "model": _Kind(_NAME.expected, lambda value: [_NAME.read(value)]),
     "provider": _NAME,
     "judge_model": _NAME,
     "parallelism": _Kind("a whole number from 1 to 256", _parallelism),

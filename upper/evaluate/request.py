@@ -55,6 +55,8 @@ class TrialRequest:
     workspace: Path | None = None
     """The user's own folder to run in, rather than a fresh one."""
     keep_workspace: bool = False
+    model_flag: str | None = None
+    """This trial's `--model` as it was typed, where several were given."""
 
     @property
     def label(self) -> str:

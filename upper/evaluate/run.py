@@ -19,6 +19,8 @@ from upper.evaluate.subject import Subject
 from upper.evaluate.trial.run import only_triggers
 from upper.results.events import IterationFinished, IterationStarted, RunPlanned
 from upper.results.layout import next_iteration
+from upper.results.lift import Lift, measure_lift
+from upper.results.model_comparison import DifferingCheck, ModelResult, compare_models
 from upper.results.run import NOT_RUN, Run
 from upper.results.state import open_state_dir, prepare_state_dir
 from upper.results.trial import Trial
@@ -40,34 +42,63 @@ class RunOptions:
     output_dir: Path | None = None
     workspace: Path | None = None
     keep_workspaces: bool = False
+    models: Sequence[str] = ()
+    """Models to compare, in place of the one in the trial options."""
+    repeat: int = 1
+    """How many iterations to add."""
 
     def __post_init__(self) -> None:
         if self.iterations < 0:
             raise UpperError(f"--iteration must be 0 or more, not {self.iterations}")
+        if self.repeat < 1:
+            raise UpperError(f"--repeat must be 1 or more, not {self.repeat}")
+        if self.repeat > 1 and self.iterations:
+            raise UpperError("--repeat adds iterations and --iteration rewrites them; give one of the two")
 
 
 class NoCases(UpperError):
     """Among several skills, this one is passed over."""
 
 
-class RunOutcome(BaseModel):
+class Counts(BaseModel):
     passed: int
     failed: int
     errored: int
     skipped: int
     total: int
+
+
+def _count(trials: Sequence[Trial]) -> Counts:
+    statuses = [trial.status for trial in trials]
+    return Counts(
+        passed=statuses.count("PASS"),
+        failed=statuses.count("FAIL"),
+        errored=statuses.count("ERROR"),
+        skipped=statuses.count("SKIP"),
+        total=len(statuses),
+    )
+
+
+class RunOutcome(Counts):
     results: list[str]
+    baseline: Counts | None = None
+    """The trials without the skill."""
+    lift: Lift | None = None
+    models: list[ModelResult] = []
+    differing_checks: list[DifferingCheck] = []
 
     @classmethod
     def of(cls, runs: Sequence[Run]) -> "RunOutcome":
-        statuses = [trial.status for run in runs for trial in run.primary]
+        counts = _count([trial for run in runs for trial in run.primary])
+        without_skill = [trial for run in runs for trial in run.trials_of("without_skill")]
+        comparison = compare_models(runs)
         return cls(
-            passed=statuses.count("PASS"),
-            failed=statuses.count("FAIL"),
-            errored=statuses.count("ERROR"),
-            skipped=statuses.count("SKIP"),
-            total=len(statuses),
+            **counts.model_dump(),
             results=[str(run.path) for run in runs if run.path],
+            baseline=_count(without_skill) if without_skill else None,
+            lift=measure_lift(runs),
+            models=comparison.models,
+            differing_checks=comparison.differing_checks,
         )
 
     @property
@@ -86,7 +117,7 @@ def run_suite(
     budget: Budget | None = None,
     pool: TrialPool | None = None,
 ) -> list[Run]:
-    """One Run per engine and iteration.
+    """One Run per engine, model and iteration.
 
     When the budget or Ctrl-C ends one early, its finished trials are written and announced before that is raised.
     """
@@ -131,7 +162,7 @@ def select_cases(suite: Suite, run: RunOptions) -> list[Case]:
 def plan_suite(
     subject: Subject, options: TrialOptions, run: RunOptions, cases: Sequence[Case]
 ) -> list[list[TrialRequest]]:
-    """The requests of each engine, with each baseline after its case."""
+    """The requests of each engine and model, with each baseline after its case."""
     baseline = run.baseline or subject.suite.baseline
     if run.workspace and (baseline or options.scheduler or (options.parallelism or 1) > 1):
         raise UpperError(
@@ -142,17 +173,30 @@ def plan_suite(
     if run.output_dir and run.output_dir.exists() and not run.output_dir.is_dir():
         raise UpperError("--output-dir must be a folder", run.output_dir)
     workspace = run.workspace.resolve() if run.workspace else None
-    plans: dict[str, list[TrialRequest]] = {}
-    for request in plan_trials(subject, options, cases):
+    plans: dict[tuple[str, str | None], list[TrialRequest]] = {}
+    for request in _plan_for_each_model(subject, options, run, cases):
         if workspace or run.keep_workspaces:
             request = replace(request, workspace=workspace, keep_workspace=run.keep_workspaces)
-        plans.setdefault(request.label, []).append(request)
+        plan = plans.setdefault((request.label, request.model_flag), [])
+        plan.append(request)
         if baseline and not only_triggers(request.case):
             case = request.case.model_copy(update={"should_trigger": None})
-            plans[request.label].append(replace(request, case=case, configuration="without_skill"))
+            plan.append(replace(request, case=case, configuration="without_skill"))
     for number in range(run.iterations * len(plans)):
         require_replaceable(output_folder(subject, options, run), number + 1)
     return list(plans.values())
+
+
+def _plan_for_each_model(
+    subject: Subject, options: TrialOptions, run: RunOptions, cases: Sequence[Case]
+) -> list[TrialRequest]:
+    if not run.models:
+        return plan_trials(subject, options, cases)
+    requests = []
+    for model in dict.fromkeys(run.models):
+        for request in plan_trials(subject, replace(options, model=model), cases):
+            requests.append(replace(request, model_flag=model))
+    return requests
 
 
 def run_plans(
@@ -164,8 +208,8 @@ def run_plans(
 ) -> list[Run]:
     folder = output_folder(subject, pool.options, run)
     prepare_state_dir(folder)
-    name, rounds, runs = subject.skill.name, max(1, run.iterations), list[Run]()
-    engines = ", ".join(requests[0].label for requests in plans)
+    name, rounds, runs = subject.skill.name, run.iterations or run.repeat, list[Run]()
+    engines = ", ".join(dict.fromkeys(requests[0].label for requests in plans))
     emit(RunPlanned(name, engines, rounds * sum(map(len, plans)), rounds * len(plans)))
     run_all = partial(pool.run, skill=name, budget=budget, at_once=parallelism_of(subject.suite, pool.options, run))
     keep = partial(keep_run, folder=folder, rewrite=run.iterations > 0)
@@ -175,7 +219,8 @@ def run_plans(
         blank = Run(skill_name=name, engine=engine, model=model, started=now, trials=[], iteration=number)
         finished: dict[int, Trial] = {}
         try:
-            trials = run_all(requests, label=engine, on_trial=finished.__setitem__)
+            label = f"{engine} {model}" if run.models else engine
+            trials = run_all(requests, label=label, on_trial=finished.__setitem__)
         except (OutOfBudget, KeyboardInterrupt, Stopped) as error:
             if finished:
                 why = f"{NOT_RUN}{error if isinstance(error, OutOfBudget) else 'interrupted'}"

@@ -72,6 +72,6 @@ def _second_level(
         except UpperError as error:
             why = str(error).rstrip(".")
         else:
-            return [[request for request in plans[0] if request.configuration == "with_skill"]]
+            return [[request for request in plan if request.configuration == "with_skill"] for plan in plans]
     emit(Notice(f"{subject.skill.name}: level 2 is skipped: {why}."))
     return []

@@ -14,6 +14,8 @@ from upper.report import words
 from upper.report.compare import Comparison
 from upper.report.page import Page, repair_page, trials_page
 from upper.report.text import clean, diff_lines
+from upper.report.verdicts import lift_detail
+from upper.results.lift import measure_lift
 from upper.results.repair import RepairTrials, SkillOutcome
 from upper.results.run import Run
 from upper.results.trial import Trial
@@ -31,7 +33,7 @@ def run_html(run: Run) -> str:
     for trial in run.trials:
         sides["With skill" if trial.configuration == "with_skill" else "Without skill"].append(trial)
     page = trials_page([(label, trials) for label, trials in sides.items() if trials])
-    return _render("run", page, run=run, spent=words.spent_on([run]))
+    return _render("run", page, run=run, spent=words.spent_on([run]), lift=measure_lift([run]), lift_detail=lift_detail)
 
 
 def comparison_html(comparison: Comparison, runs: list[Run]) -> str:

@@ -8,6 +8,7 @@ from rich.text import Text
 from upper.report import blocks, words
 from upper.report.blocks import coloured, labelled, say
 from upper.report.text import one_line, plain
+from upper.report.verdicts import print_lifts, print_models
 from upper.results.repair import Tally
 from upper.results.run import Run
 from upper.results.trial import Trial
@@ -22,7 +23,7 @@ Cells = dict[str, list[Trial]]
 
 
 def print_runs(console: Console, runs: Sequence[Run]) -> None:
-    """A table for each skill, of its cases by engine."""
+    """A table for each skill, of its cases by engine and model, and then the verdicts."""
     by_skill: dict[str, list[Run]] = {}
     for run in runs:
         by_skill.setdefault(run.skill_name, []).append(run)
@@ -36,6 +37,8 @@ def print_runs(console: Console, runs: Sequence[Run]) -> None:
         lines += [labelled("Result:", run.path) for run in runs if run.path]
     if runs:
         say(console, *lines, labelled("Spent:", words.spent_line(words.spent_on(runs))))
+    print_models(console, runs)
+    print_lifts(console, runs)
 
 
 def _print_skill(console: Console, name: str, runs: Sequence[Run], brief: bool) -> None:
@@ -51,11 +54,23 @@ def _print_skill(console: Console, name: str, runs: Sequence[Run], brief: bool) 
         say(console, *(labelled("Result:", run.path) for run in runs if run.path), Text())
 
 
+def _label(run: Run, runs: Sequence[Run]) -> str:
+    """Name a run by what tells it from the others."""
+    models = {other.model for other in runs if other.engine == run.engine}
+    if len(models) == 1:
+        return run.engine or "Result"
+    if all(other.engine == run.engine for other in runs):
+        return run.model
+    return f"{run.engine} {run.model}"
+
+
 def _by_case(runs: Sequence[Run]) -> dict[str, Cells]:
     cases: dict[str, Cells] = {}
     for run in runs:
         for trial in run.trials:
-            column = (run.engine or "Result") + (" without skill" if trial.configuration == "without_skill" else "")
+            column = _label(run, runs)
+            if trial.configuration == "without_skill":
+                column += " without skill"
             cases.setdefault(trial.case_id, {}).setdefault(column, []).append(trial)
     return cases
 
@@ -92,12 +107,12 @@ def _cell(trials: Sequence[Trial]) -> Text:
 
 def _explanations(runs: Sequence[Run]) -> list[Text]:
     """Cases that went wrong in the same way, as all do after a refused key, are explained together."""
-    several = len({run.engine for run in runs}) > 1
+    several = len({(run.engine, run.model) for run in runs}) > 1
     groups: dict[tuple[str, ...], dict[str, None]] = {}
     for run in runs:
         for trial in run.primary:
             if not trial.passed and (reasons := words.failure_lines(trial)):
-                name = f"{trial.case_id}@{run.engine}" if several else trial.case_id
+                name = f"{trial.case_id}@{_label(run, runs)}" if several else trial.case_id
                 groups.setdefault((trial.status, *reasons), {})[name] = None
     lines: list[Text] = []
     for (status, *reasons), names in list(groups.items())[:MAX_EXPLAINED]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from upper.results.trial import Trial
+from upper.results.trial import Configuration, Trial
 
 NOT_RUN = "not run: "
 """Starts the error of a case that the budget or Ctrl-C left unrun."""
@@ -26,6 +26,9 @@ class Run(BaseModel):
     @property
     def cut_short(self) -> bool:
         return any(trial.status == "SKIP" and trial.error.startswith(NOT_RUN) for trial in self.trials)
+
+    def trials_of(self, configuration: Configuration) -> list[Trial]:
+        return [trial for trial in self.trials if trial.configuration == configuration]
 
     @property
     def primary(self) -> list[Trial]:

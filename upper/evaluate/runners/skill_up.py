@@ -98,7 +98,7 @@ def _flags(options: TrialOptions, request: TrialRequest) -> list[str]:
         ("include-case-name", re.sub(r"[*?\[\]\\]", r"\\\g<0>", request.case.id)),
         ("engine", request.engine.name if options.engines else None),
         ("provider", options.provider),
-        ("model", options.model),
+        ("model", request.model_flag or options.model),
         ("runtime", options.runtime),
         ("workspace", request.workspace),
         *(("engine-kwarg", f"{key}={value}") for key, value in options.engine_kwargs.items()),
