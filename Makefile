@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-real check
+.PHONY: install demo test test-bare test-real check
 
 install: .venv/.local
 	@echo "upper is installed as $(BIN)/upper"
@@ -11,6 +11,9 @@ demo: .venv/.local
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n auto --maxprocesses 8
+
+test-bare: .venv/.dev
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --bare
 
 test-real: .venv/.dev
 	bash tests/real/install.sh

@@ -3,12 +3,14 @@ import json
 import os
 import shutil
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests.support.programs import BASIC_PROGRAMS, link_programs
 from upper.cli.app import invoke
 
 pytest_plugins = ["tests.support.model_server"]
@@ -22,13 +24,24 @@ ROOT = Path(__file__).resolve().parent.parent
 TOOLS = ("git", "node", "bwrap", "rg", "chromium")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--bare", action="store_true", help="put the optional programs out of reach")
+
+
+def pytest_configure(config):
+    """Before the tests are collected, since their skip conditions look at PATH."""
+    if config.getoption("--bare"):
+        folder = link_programs(Path(tempfile.mkdtemp(prefix="bare-")), BASIC_PROGRAMS)
+        config.add_cleanup(lambda: shutil.rmtree(folder))
+        os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), str(folder)])
+
+
 @pytest.fixture(scope="session")
-def tools_path(tmp_path_factory):
+def tools_path(tmp_path_factory, pytestconfig):
     """A PATH of this Python, the system's folders and a few tools, without any agent CLI of the developer's."""
-    folder = tmp_path_factory.mktemp("bin")
-    for tool in TOOLS:
-        if found := shutil.which(tool):
-            (folder / tool).symlink_to(found)
+    if pytestconfig.getoption("--bare"):
+        return os.environ["PATH"]
+    folder = link_programs(tmp_path_factory.mktemp("bin"), TOOLS)
     return os.pathsep.join([str(Path(sys.executable).parent), str(folder), "/usr/bin", "/bin"])
 
 

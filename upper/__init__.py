@@ -2,10 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from upper.system.errors import UpperError
-
 if TYPE_CHECKING:
     from upper.api import OutOfBudget, diagnose, fix, run, try_patch
+    from upper.system.errors import UpperError
 
 __all__ = ["OutOfBudget", "UpperError", "diagnose", "fix", "run", "try_patch"]
 
@@ -14,6 +13,10 @@ def __getattr__(name: str) -> Any:
     """Loaded on first use, so that the command line starts quickly."""
     if name not in __all__:
         raise AttributeError(f"module 'upper' has no attribute {name!r}")
+    if name == "UpperError":
+        from upper.system.errors import UpperError
+
+        return UpperError
     from upper import api
 
     return getattr(api, name)

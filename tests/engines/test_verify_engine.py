@@ -5,6 +5,9 @@ import pytest
 
 from tests.support.login_app import copy_example
 from upper.results.read import read_run
+from upper.system.sandbox import bubblewrap
+
+NEEDS_SANDBOX = pytest.mark.skipif(not bubblewrap(), reason="bubblewrap cannot start here")
 
 
 def browser(*values):
@@ -20,7 +23,9 @@ def trials(upper):
     return run
 
 
-@pytest.mark.parametrize(("kind", "flags"), [("http", []), ("http", ["--sandbox"]), browser([])])
+@pytest.mark.parametrize(
+    ("kind", "flags"), [("http", []), pytest.param("http", ["--sandbox"], marks=NEEDS_SANDBOX), browser([])]
+)
 def test_the_example_passes_with_no_model(trials, tmp_path, kind, flags):
     ran = trials(copy_example(tmp_path) / f"verify-login-{kind}", *flags)
     assert [trial.status for trial in ran.values()] == ["PASS"] * 3

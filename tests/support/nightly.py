@@ -17,15 +17,16 @@ folder = pathlib.Path(__file__).parent
 if (folder / "fault").exists():
     sys.exit((folder / "fault").read_text())
 parser = argparse.ArgumentParser(allow_abbrev=False)
-parser.add_argument("group", choices=["pr"])
-verbs = parser.add_subparsers(dest="verb")
-text = "--title --body-file"
-flags = {"list": "--head --state --json", "create": f"--head --base {text}", "edit": f"url {text}"}
-for verb, names in flags.items():
+commands = parser.add_subparsers(dest="command")
+api = commands.add_parser("api", allow_abbrev=False)
+for name in "endpoint --hostname --method --input".split():
+    api.add_argument(name)
+verbs = commands.add_parser("pr").add_subparsers(dest="verb")
+for verb, names in {"list": "--head --state --json", "create": "--head --base --title --body-file"}.items():
     sub = verbs.add_parser(verb, allow_abbrev=False)
     for name in names.split():
         sub.add_argument(name)
-args = parser.parse_args()
+args = parser.parse_args(namespace=argparse.Namespace(verb=None))
 requests = json.loads((folder / "requests.json").read_text())
 if args.verb == "list":
     found = [r for r in requests if r["head"] == args.head and args.state.upper() in ("ALL", r["state"])]
@@ -34,10 +35,15 @@ if args.verb == "list":
 if args.verb == "create":
     url = f"https://example.com/team/skills/pull/{len(requests) + 1}"
     requests.append({"url": url, "head": args.head, "base": args.base, "state": "OPEN", "isCrossRepository": False})
-request = next(r for r in requests if r["url"] == (url if args.verb == "create" else args.url))
+    assert args.body_file == "-"
+    text = {"title": args.title, "body": sys.stdin.read()}
+else:
+    assert (args.method, args.input) == ("PATCH", "-")
+    url = f"https://{args.hostname}/" + args.endpoint.removeprefix("repos/").replace("/pulls/", "/pull/")
+    text = json.load(sys.stdin)
+request = next(r for r in requests if r["url"] == url)
 pushed = subprocess.check_output(["git", "ls-remote", "--exit-code", "origin", request["head"]], text=True)
-assert args.body_file == "-"
-request.update(title=args.title, body=sys.stdin.read(), headRefOid=pushed.split()[0])
+request.update(text, headRefOid=pushed.split()[0])
 (folder / "requests.json").write_text(json.dumps(requests))
 print(request["url"])
 """

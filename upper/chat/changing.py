@@ -170,14 +170,10 @@ def apply(context: ChatContext, _: Nothing) -> str:
     say(context.console, diff_text(lifecycle.repair_status(context.location, context.options).diff))
     context.require(f"Apply {repair.branch} to your files?", f"`{command(repair, 'apply')}`")
     done = lifecycle.apply_repair(context.location, context.options)
+    say(context.console, plain(done.describe()))
     if not done.applied:
         context.progress.status = "blocked"
-        say(context.console, plain(f"Nothing was changed: your edits conflict in {', '.join(done.conflicts)}."))
         return told("Nothing was changed, since the user's own edits conflict with the repair.", done)
-    say(
-        context.console,
-        plain(f"Applied {done.branch} to your files: {', '.join(done.files) or 'they held it already'}."),
-    )
     return told("Applied to the user's files, neither staged nor committed. The repair is closed.", done)
 
 
@@ -187,7 +183,7 @@ def discard(context: ChatContext, _: Nothing) -> str:
         f"Discard the repair and delete {repair.branch or 'its record'}?", f"`{command(repair, 'discard')}`"
     )
     done = lifecycle.discard_repair(context.location, context.options)
-    say(context.console, plain(f"Discarded the repair{f' (was {done.commit[:12]})' if done.commit else ''}."))
+    say(context.console, plain(done.describe()))
     context.progress.status = "answered"
     return told("The repair is discarded.", done)
 

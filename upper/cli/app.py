@@ -131,7 +131,21 @@ def invoke(arguments: Sequence[str]) -> int:
         advice = "; free some space and run the same command again" if full else ""
         print_error(UpperError(f"{error.strerror or error}{advice}", error.filename), as_json)
         return FAILED if full else BAD_INPUT
+    except Exception as error:
+        if not _comes_from_interrupt(error):
+            raise
+        print_error(UpperError("interrupted"), as_json)
+        return INTERRUPTED
     return code if isinstance(code, int) else 0
+
+
+def _comes_from_interrupt(error: BaseException | None) -> bool:
+    """Ctrl-C during an import can come out as an ImportError or a RuntimeError."""
+    while error is not None:
+        if isinstance(error, KeyboardInterrupt):
+            return True
+        error = error.__context__
+    return False
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ from upper.skill.find import SkillLocation, find_skill
 from upper.suite.load import load_suite
 from upper.system.agents import AGENTS
 from upper.system.errors import UpperError
+from upper.system.git import GitError
 
 _ASK_FOR_NETWORK = (
     "Ask for network access, or to run upper outside the sandbox "
@@ -73,6 +74,9 @@ def _state_folder(location: SkillLocation, override: Path | None) -> Finding:
 def _repository(location: SkillLocation) -> Iterator[Finding]:
     try:
         repository = Repository.around(location.root)
+    except GitError as error:
+        yield Finding("repository", "missing", " ".join(error.message.split()))
+        return
     except (UpperError, OSError):
         return  # The check of git itself says why.
     if repository is None:

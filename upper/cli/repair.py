@@ -37,7 +37,8 @@ def status(
     folder, deadline = state.state_dir(location.root, state_dir), time.monotonic() + wait
     while is_running(folder) and time.monotonic() < deadline:
         pause(_POLL_SECONDS)
-    found = repair_status(location, TrialOptions(state_dir=state_dir))
+    with showing(as_json):
+        found = repair_status(location, TrialOptions(state_dir=state_dir))
     # `--detach` clears the last outcome, so none means that the background command is the latest.
     progress = background_progress(folder) if found.last is None else []
     found.last = found.last or background_output(folder)
@@ -84,31 +85,22 @@ def apply(skill: SkillPath = None, state_dir: StateDir = None, as_json: AsJson =
 
     with showing(as_json) as console:
         done = apply_repair(find_skill(skill), TrialOptions(state_dir=state_dir))
-        if done.applied:
-            message = f"Applied {done.branch} to your files: {', '.join(done.files) or 'they held it already'}."
-        elif done.conflicts:
-            message = (
-                f"Nothing was changed: your edits conflict with {done.branch} in {', '.join(done.conflicts)}. "
-                "Undo them there and apply again; `upper status --diff` shows the repair."
-            )
-        else:
-            message = "The repair holds no accepted patch, so there is nothing to apply."
-        console.print(plain(message), soft_wrap=True)
+        console.print(plain(done.describe()), soft_wrap=True)
     if as_json:
         print_json(done.model_dump(mode="json"))
     return OK if done.applied else FAILED
 
 
 def discard(skill: SkillPath = None, state_dir: StateDir = None, as_json: AsJson = False) -> int:
-    """Close the open repair and delete its branch. Your files stay as they are."""
+    """Close the open repair and delete its branch. Your files stay as they are, and your commits are kept."""
     from upper.repair.lifecycle import discard_repair
+    from upper.report.terminal import showing
+    from upper.report.text import plain
     from upper.skill.find import find_skill
 
-    done = discard_repair(find_skill(skill), TrialOptions(state_dir=state_dir))
+    with showing(as_json) as console:
+        done = discard_repair(find_skill(skill), TrialOptions(state_dir=state_dir))
+        console.print(plain(done.describe()), soft_wrap=True)
     if as_json:
         print_json(done.model_dump(mode="json"))
-    elif done.commit:
-        print(f"Discarded the repair and deleted {done.branch} (was {done.commit[:12]}).")
-    else:
-        print("Discarded the repair." if done.discarded else "No repair is open.")
     return OK

@@ -6,21 +6,22 @@ import os
 from pathlib import Path
 from typing import Any
 
+from upper.results.ignoring import SELF_IGNORE as SELF_IGNORE
+from upper.results.ignoring import WORKSPACE_SUFFIX, hide_results
 from upper.results.store import FORMAT_VERSION, require_known_format
 from upper.system.errors import UpperError
 from upper.system.files import write_atomic, write_json
+from upper.system.owners import hand_back_at_exit, make_folder
 from upper.system.secrets import redact_data
 from upper.system.text import read_text
 
-SELF_IGNORE = b"# upper keeps its results here.\n*\n"
-_SUFFIX = "-workspace"
 _LAST = "last.json"
 _OWNER = ".owner"
 
 
 def state_dir(root: Path, override: Path | None = None) -> Path:
     if override is None:
-        return root.parent / f"{root.name}{_SUFFIX}"
+        return root.parent / f"{root.name}{WORKSPACE_SUFFIX}"
     shared = override.expanduser().resolve()
     # Skills in different folders may share a name.
     own = shared / f"{root.name}-{_owner_id(root)}"
@@ -48,7 +49,9 @@ def open_state_dir(root: Path, override: Path | None = None) -> Path:
 
 
 def _holds_skill_files(folder: Path, root: Path) -> bool:
-    if folder != root and (folder.name.endswith(_SUFFIX) or not folder.is_relative_to(root) or not folder.is_dir()):
+    if not folder.is_relative_to(root) or not folder.is_dir():
+        return False
+    if folder != root and folder.name.endswith(WORKSPACE_SUFFIX):
         return False
     mark = folder / ".gitignore"
     return any(folder.iterdir()) and not (mark.is_file() and mark.read_bytes() == SELF_IGNORE)
@@ -60,15 +63,13 @@ def _owner_id(root: Path) -> str:
 
 def prepare_state_dir(folder: Path) -> None:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        # A folder that holds the user's own files must not be hidden from Git.
-        ours = folder.name.endswith(_SUFFIX) or not any(folder.iterdir())
-        if ours and not (folder / ".gitignore").exists():
-            write_atomic(folder / ".gitignore", SELF_IGNORE)
+        make_folder(folder)
+        hide_results(folder)
     except OSError as error:
         raise _unwritable(folder, error.strerror) from error
     if not os.access(folder, os.W_OK):
         raise _unwritable(folder, "Permission denied")
+    hand_back_at_exit(folder)
 
 
 def _unwritable(folder: Path, reason: str | None) -> UpperError:

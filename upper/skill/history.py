@@ -14,6 +14,7 @@ from upper.skill.versions import version_of
 from upper.system.errors import UpperError
 from upper.system.files import scratch_dir
 from upper.system.git import Git, repository_of, zero_ended
+from upper.system.owners import give_owner, hand_back_at_exit
 
 _FORMAT = "--format=%H %cs %s"
 _VERSIONED = (SKILL_FILE, MANIFEST_FILE)
@@ -69,6 +70,7 @@ class History:
         return list(found.values())
 
     def switch(self, wanted: str) -> Switched:
+        hand_back_at_exit((self._root / self._git("rev-parse", "--git-common-dir")).resolve())
         versions = self.versions()
         target = self._pick(versions, wanted)
         listings = {version: self._listing(version.commit) for version in {*versions, target}}
@@ -152,3 +154,6 @@ class History:
             env = {"GIT_INDEX_FILE": str(scratch / "index")}
             self._git("read-tree", commit, env=env)
             self._git("checkout-index", "--force", "-z", "--stdin", stdin=zero_ended(changed), env=env)
+        for name in changed:
+            for path in (Path(name), *Path(name).parents[:-1]):
+                give_owner(self._root / path, like=self._root)

@@ -13,18 +13,20 @@ from pathlib import Path
 from typing import Any
 
 from upper.system.guardian import guard_folder
+from upper.system.owners import give_owner, make_folder
 
 SCRATCH_PREFIX = "upper-tmp-"
 
 
 def write_atomic(path: Path, data: bytes | str, mode: int | None = None) -> None:
     """A crash or a full disk leaves the old file. Without `mode`, an existing file keeps its own."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     if mode is None and path.exists():
         mode = stat.S_IMODE(path.stat().st_mode)
     draft = path.with_name(f".upper-{secrets.token_hex(6)}.tmp")
     try:
         draft.write_bytes(data.encode(errors="replace") if isinstance(data, str) else data)
+        give_owner(draft, like=path if path.exists() else path.parent.resolve())
         if mode is not None:
             draft.chmod(mode)
         draft.replace(path)

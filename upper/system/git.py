@@ -86,6 +86,10 @@ def zero_ended(items: Iterable[str]) -> bytes:
 
 
 def repository_of(folder: Path) -> Path | None:
-    """The top of the work tree that holds `folder`."""
-    top = Git(folder).maybe("rev-parse", "--show-toplevel")
-    return Path(top) if top else None
+    """The top of the work tree that holds `folder`. A repository that Git refuses to open is an error."""
+    code, top, complaint = Git(folder).attempt("rev-parse", "--show-toplevel")
+    if code == 0:
+        return Path(os.fsdecode(top).rstrip("\n"))
+    if "not a git repository" in complaint.lower() or "must be run in a work tree" in complaint:
+        return None
+    raise GitError(f"Git will not open this repository: {complaint.removeprefix('fatal: ').strip()}", folder)

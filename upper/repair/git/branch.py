@@ -17,9 +17,14 @@ from upper.system.errors import UpperError
 from upper.system.events import warn
 from upper.system.git import GitError
 
+FILES_TRAILER = "Upper-Files"
 _PRIVATE_REPOSITORY = "repository.git"
 _NAME_TRIES = 20
 _COMMITS_TO_SEARCH = 20
+
+
+def is_named_by_upper(branch: str) -> bool:
+    return re.fullmatch(r"upper[/-][\w-]+-\d+", branch) is not None
 
 
 class Repair:
@@ -30,6 +35,7 @@ class Repair:
         self.snapshots = SnapshotStore(folder / "versions")
         self.trials = TrialStore(folder / "trials")
         self.remote_branches: list[str] = []
+        self._renamed_to: str | None = None
         self._versions: dict[str, Version] = {}
         self._commits: dict[str, Snapshot] = {}
 
@@ -51,7 +57,22 @@ class Repair:
 
     @property
     def branch(self) -> str | None:
-        return record.name if (record := self.journal.last(Branched)) else None
+        record = self.journal.last(Branched)
+        if record is None:
+            return None
+        return self._renamed_to or record.name
+
+    def follow_rename(self) -> None:
+        """Go on with the branch under the name that the user has given it."""
+        record = self.journal.last(Branched)
+        if record is None or record.mark is None or self.journal.all(Closed):
+            return
+        if self.repository.mark_of(record.name) == record.mark:
+            return
+        for name, mark in self.repository.marks().items():
+            # To rename it over the user's own branch is to merge it.
+            if mark == record.mark and name != self.since_start[-1].on:
+                self._renamed_to = name
 
     @property
     def since_start(self) -> list[Synced]:
@@ -142,7 +163,8 @@ class Repair:
     def _owns_branch(self, tip: str) -> bool:
         """Once the user has deleted it, another skill or clone may take its name."""
         record = self.journal.all(Branched)[-1]
-        if mark := self.repository.mark_of(record.name):
+        mark = self.repository.mark_of(str(self.branch))
+        if mark:
             return mark == record.mark
         ours = [self.since_start[-1].commit, *[a.commit for a in self.journal.attempts if a.commit][-1:]]
         return all(self.repository.contains(tip, commit) for commit in ours)
@@ -188,15 +210,18 @@ class Repair:
         return merged.files
 
     def commit(self, files: Snapshot, message: str) -> str:
+        """Commit a version. A `message` that ends in trailers gets one more, which shows a later amendment."""
         self.create_branch()
         if self.tip_commit and files == self.tip_files:
             return self.tip_commit  # Committed just before a kill.
+        if "\nUpper-Skill: " in message:
+            message += f"{FILES_TRAILER}: {files.digest}\n"
         commit = self.repository.commit(self.tip_commit, files, message)
         self.move_to(commit)
         return commit
 
     def move_to(self, commit: str) -> None:
-        if self.branch and commit != self.tip_commit:
+        if self.branch and self.tip_commit and commit != self.tip_commit:
             self.repository.move_branch(self.branch, commit, self.tip_commit)
         self.tip_commit = commit
 
@@ -223,6 +248,6 @@ class Repair:
 
     def use_branch(self, name: str, commit: str) -> None:
         if self.repository.resolve(f"refs/heads/{name}") != commit or commit == self.tip_commit:
-            self.repository.move_branch(name, commit, None)
+            self.repository.create_branch(name, commit, self.folder)
         self.journal.append(Branched(name=name, mark=self.repository.mark_of(name), prefix=self.repository.prefix))
         self.tip_commit = commit

@@ -38,6 +38,16 @@ def commit_message(repair: Repair, attempt: Attempt) -> str:
     return "\n\n".join([subject, *body, "\n".join(f"{name}: {value}" for name, value in trailers.items())]) + "\n"
 
 
+def revert_message(attempt: Attempt) -> str:
+    return f'Revert "{_one_line(attempt.summary)}"\n\nThis reverts commit {attempt.commit}.\n'
+
+
+def reverted_commit(message: str) -> str:
+    """The commit that this one takes back. Empty for a message that says anything more than upper's own would."""
+    found = re.fullmatch(r'Revert ".*"\n\nThis reverts commit (\w+)\.\s*', message)
+    return found[1] if found else ""
+
+
 def fields_of(message: str) -> dict[str, str]:
     body = message.partition("\n")[2].replace("\n  ", " ")
     return dict(re.findall(r"^([A-Z][\w-]+): (.*)$", body, re.MULTILINE))

@@ -7,7 +7,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from upper.evaluate.options import TrialOptions
+from upper.repair.git.applying import undo_cut_off_apply
 from upper.repair.git.branch import Repair
+from upper.repair.git.recovery import recover_repair
 from upper.repair.git.repository import Repository
 from upper.repair.git.sync import sync
 from upper.repair.journal import Closed, Opened
@@ -30,8 +32,10 @@ def find_repair(location: SkillLocation, options: TrialOptions) -> Repair | None
     for repair in repairs_of(location, options):
         # A `fix` that only checked some other branch, with the repair merged into it, does not end that repair.
         if not any(record.how == "nothing_to_repair" for record in repair.journal.all(Closed)):
+            repair.follow_rename()
             return repair if repair.is_open() else None
-    return None
+    state = state_dir(location.root, options.state_dir)
+    return recover_repair(location, options, f"fix-{_last_number(state) + 1}")
 
 
 @contextmanager
@@ -57,6 +61,7 @@ def locked_repair(
     """The open repair, or a new one, with the user's latest edits merged in. `first` gets it before that."""
     with repair_lock(location, options) as state:
         repair = find_repair(location, options) or _open(location, options, state)
+        undo_cut_off_apply(repair)
         if first:
             first(repair)
         sync(repair)

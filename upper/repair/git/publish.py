@@ -3,7 +3,7 @@
 import re
 
 from upper.repair.commands import command
-from upper.repair.git.branch import Repair
+from upper.repair.git.branch import Repair, is_named_by_upper
 from upper.repair.git.commit_message import attempt_from, fields_of
 from upper.repair.git.merge import merge
 from upper.repair.git.pull_request import keep_pull_request
@@ -53,6 +53,9 @@ def _reason_not_to_push(repair: Repair, remote: Remote) -> Blocker | None:
     if repair.repository.private:
         detail = "Not pushed: the skill is not in a repository that upper can write."
         return _blocker(detail, f"Run `{apply}` to get the repair into your files.")
+    if not is_named_by_upper(str(repair.branch)):
+        detail = f"Not pushed: you have renamed the branch to {repair.branch}, and upper pushes only its own."
+        return _blocker(detail, "Push it yourself.")
     if repair.holds_uncommitted_work:
         detail = f"Not pushed: {repair.branch} holds your uncommitted work."
         return _blocker(detail, f"Run `{apply}` and push that yourself, or commit your work and run `{discard}`.")
@@ -138,10 +141,7 @@ def _adopt(repair: Repair, remote: Remote, name: str, tip: str) -> bool:
 
 def _own_commits(repository: Repository, tip: str) -> tuple[str, dict[str, str]]:
     """Where the branch began, and the messages of its patches to this skill by commit, newest first."""
-    log = repository.git(
-        "log", "-z", "--first-parent", f"-{BRANCH_DEPTH}", "--no-show-signature", "--format=%H %B", tip
-    )
-    entries = [(commit, message) for commit, _, message in (entry.partition(" ") for entry in log.split("\0"))]
+    entries = list(repository.messages("--first-parent", f"-{BRANCH_DEPTH}", tip).items())
     newest = next((fields for _, message in entries if "Upper-Base" in (fields := fields_of(message))), {})
     base, commits = newest.get("Upper-Base", ""), [commit for commit, _ in entries if commit]
     skill = repository.prefix or "."

@@ -1,10 +1,12 @@
 """Keep one pull request for a repair's branch, through GitHub's `gh`."""
 
 import hashlib
+import json
 import os
 import re
 import threading
 from datetime import UTC, datetime
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
@@ -38,20 +40,29 @@ def keep_pull_request(repair: Repair, remote: Remote, outcome: SkillOutcome) -> 
     """Open one or bring it up to date, and record it in `outcome`."""
     known = _pull_requests(remote, str(repair.branch))
     tally = f"{outcome.after.passed} of {outcome.after.total} cases pass"
-    text = (f"--title=Repair the {repair.name} skill ({tally})", "--body-file", "-")
+    title = f"Repair the {repair.name} skill ({tally})"
     if current := next((request for request in known if request.state == "OPEN"), None):
-        _gh(remote, "edit", current.url, *text, stdin=_body(outcome, current.body))
+        _update(remote, current.url, title, _body(outcome, current.body))
         outcome.pull_request = current.url
     elif ended := next((request for request in known if request.commit == repair.tip_commit), None):
         outcome.notes.append(f"{ended.url} was {ended.state.lower()} with these commits, so no other is opened.")
     else:
         base = ["--base", name] if (name := _base_branch(repair, remote)) else []
-        created = _gh(remote, "create", "--head", str(repair.branch), *base, *text, stdin=_body(outcome, ""))
+        text = (f"--title={title}", "--body-file", "-")
+        created = _gh(remote, "pr", "create", "--head", str(repair.branch), *base, *text, stdin=_body(outcome, ""))
         outcome.pull_request = created.rpartition("\n")[2]
 
 
+def _update(remote: Remote, url: str, title: str, body: str) -> None:
+    """Through the REST API. Before gh 2.82.1, `gh pr edit` asks for a field that GitHub has removed, and fails."""
+    address = urlsplit(url)
+    repository, _, number = address.path.rpartition("/pull/")
+    request = ("--hostname", str(address.hostname), "--method", "PATCH", "--input", "-")
+    _gh(remote, "api", f"repos{repository}/pulls/{number}", *request, stdin=json.dumps({"title": title, "body": body}))
+
+
 def _pull_requests(remote: Remote, branch: str) -> list[_PullRequest]:
-    listing = _gh(remote, "list", "--head", branch, "--state", "all", "--json", _FIELDS)
+    listing = _gh(remote, "pr", "list", "--head", branch, "--state", "all", "--json", _FIELDS)
     try:
         found = TypeAdapter(list[_PullRequest]).validate_json(listing or "[]")
     except ValidationError:
@@ -82,13 +93,12 @@ def _gh(remote: Remote, *arguments: str, stdin: str = "") -> str:
     env = {**_target(remote), **os.environ, **_UNATTENDED}
     try:
         with _ONE_AT_A_TIME:
-            done = run_process(
-                ["gh", "pr", *arguments], cwd=remote.repository.top, env=env, stdin=stdin, timeout=_GH_SECONDS
-            )
+            done = run_process(["gh", *arguments], cwd=remote.repository.top, env=env, stdin=stdin, timeout=_GH_SECONDS)
     except FileNotFoundError:
         raise UpperError("--pr needs GitHub's `gh` on PATH.") from None
     if done.exit_code:
-        raise UpperError(f"`gh pr {arguments[0]}` failed: {clip(done.stderr.strip(), 600) or 'it gave no answer'}")
+        command = "gh api" if arguments[0] == "api" else f"gh pr {arguments[1]}"
+        raise UpperError(f"`{command}` failed: {clip(done.stderr.strip(), 600) or 'it gave no answer'}")
     return done.stdout.strip()
 
 

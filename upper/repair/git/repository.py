@@ -4,18 +4,21 @@ Commits are built from the skill's own subtree, so their cost does not grow with
 """
 
 import os
+import re
 import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
+from urllib.parse import quote, unquote
 
 from upper.skill.model import SKILL_FILE
 from upper.skill.snapshot import EXECUTABLE_MODE, LINK_MODE, File, Snapshot
 from upper.system.errors import UpperError
 from upper.system.files import scratch_dir
 from upper.system.git import Git, repository_of, zero_ended
+from upper.system.owners import hand_back_at_exit
 from upper.system.secrets import redact
 
 _NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
@@ -29,6 +32,7 @@ _OWN_INDEX = (
     "core.sparseCheckout=false",
 )
 _MARK = "upper: created as "
+_ENDED = "refs/upper/ended"
 _LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
 
 
@@ -47,7 +51,11 @@ class Repository:
         if (top := repository_of(home)) is None:
             return None
         found = cls(top, "/".join(home.relative_to(top.resolve()).parts))
-        return None if found.ignored([SKILL_FILE]) else found
+        if found.ignored([SKILL_FILE]):
+            return None
+        if os.geteuid() == 0 and top.stat().st_uid != 0:
+            hand_back_at_exit(found.common_dir)
+        return found
 
     @classmethod
     def private_for(cls, home: Path, folder: Path) -> "Repository":
@@ -98,6 +106,34 @@ class Repository:
         marks = (line.removeprefix(_MARK) for line in (log or "").splitlines() if line.startswith(_MARK))
         return next(marks, None)
 
+    def marks(self) -> dict[str, str]:
+        """The mark of each branch that has one. A branch keeps its mark when it is renamed."""
+        log = self.git.maybe("log", "--walk-reflogs", "--no-show-signature", "--format=%gD %gs", "--branches", "--")
+        found = re.findall(rf"^(?:refs/heads/)?(\S+)@\{{[^}}]*\}} {_MARK}(.+)$", log or "", re.MULTILINE)
+        return dict(found)
+
+    def unmerged_branches(self) -> list[str]:
+        """The local branches that hold a commit which HEAD lacks, newest first."""
+        unmerged = ["--no-merged=HEAD"] if self.head() else []
+        order = ("--sort=-version:refname", "--sort=-committerdate")
+        return self.git("for-each-ref", *order, "--format=%(refname:lstrip=2)", *unmerged, "refs/heads").split()
+
+    def messages(self, *selection: str) -> dict[str, str]:
+        """The messages, by commit, of what `git log` selects with these arguments."""
+        log = self.git("log", "-z", "--no-show-signature", "--format=%H %B", *selection, "--")
+        messages = {}
+        for entry in filter(None, log.split("\0")):
+            commit, _, message = entry.partition(" ")
+            messages[commit] = message
+        return messages
+
+    def note_ended(self, commit: str) -> None:
+        """Record in Git that a repair ended at this commit, so that the branch it leaves is never taken for open."""
+        self.git(*_NO_HOOKS, "update-ref", f"{_ENDED}/{commit}", commit)
+
+    def ended_commits(self) -> set[str]:
+        return set(self.git("for-each-ref", "--format=%(objectname)", _ENDED).split())
+
     def current_branch(self) -> str | None:
         name = None if self.private else self.git.maybe("symbolic-ref", "--quiet", "HEAD")
         return name and name.removeprefix("refs/heads/")
@@ -112,14 +148,19 @@ class Repository:
         if f"branch refs/heads/{branch}" in worktrees.split("\n"):
             raise UpperError(f"{branch} is checked out, so upper cannot change it; switch to another branch there")
 
-    def move_branch(self, branch: str, commit: str, expected: str | None) -> None:
-        """`expected` is where it stands now; None creates it."""
-        if expected:
-            self.require_not_checked_out(branch)
-            # The repair's lock is held, so this one can only be left from a killed process.
-            (self.common_dir / "refs/heads" / f"{branch}.lock").unlink(missing_ok=True)
-        marked = () if expected else ("--create-reflog", "-m", _MARK + uuid.uuid4().hex)
-        self.git(*_NO_HOOKS, "update-ref", *marked, f"refs/heads/{branch}", commit, expected or "", env=self._identity)
+    def create_branch(self, branch: str, commit: str, owner: Path | None = None) -> None:
+        """Fails if the branch exists. With `owner`, the folder of a repair, it is marked as that repair's."""
+        marked = []
+        if owner:
+            marked = ["--create-reflog", "-m", f"{_MARK}{uuid.uuid4().hex} for {quote(os.fsencode(owner))}"]
+        self.git(*_NO_HOOKS, "update-ref", *marked, f"refs/heads/{branch}", commit, "", env=self._identity)
+
+    def move_branch(self, branch: str, commit: str, expected: str) -> None:
+        """`expected` is where it stands now."""
+        self.require_not_checked_out(branch)
+        # The repair's lock is held, so this one can only be left from a killed process.
+        (self.common_dir / "refs/heads" / f"{branch}.lock").unlink(missing_ok=True)
+        self.git(*_NO_HOOKS, "update-ref", f"refs/heads/{branch}", commit, expected, env=self._identity)
 
     def delete_branch(self, branch: str) -> None:
         self.require_not_checked_out(branch)
@@ -241,6 +282,12 @@ class Repository:
             for variable in (f"GIT_AUTHOR_{field.upper()}", f"GIT_COMMITTER_{field.upper()}")
             if f"user.{field}" not in configured
         }
+
+
+def folder_in_mark(mark: str | None) -> Path | None:
+    """The folder of the repair that created a branch, where its mark says."""
+    folder = (mark or "").partition(" for ")[2]
+    return Path(unquote(folder, errors="surrogateescape")) if folder else None
 
 
 def _split(data: bytes) -> list[str]:

@@ -1,5 +1,7 @@
 """Take the user's latest edits onto the repair's branch."""
 
+import re
+
 from upper.repair.git.branch import Repair
 from upper.repair.git.merge import Merged, merge
 from upper.repair.journal import Synced
@@ -12,6 +14,12 @@ def sync(repair: Repair) -> None:
         _merge_edits(repair)
     elif not _still_starts_here(repair):
         _take_in(repair, repair.user.head, repair.user.stored, repair.user.stored, start=True)
+
+
+def is_taken_in(message: str, *, uncommitted: bool = False) -> bool:
+    """Whether a commit with this message is upper's copy of the user's edits, or only of uncommitted ones."""
+    edits = "uncommitted edits" if uncommitted else "(uncommitted )?edits"
+    return re.fullmatch(rf"(Take in your {edits} to .*|Start from .* as it is)\s*", message) is not None
 
 
 def _still_starts_here(repair: Repair) -> bool:

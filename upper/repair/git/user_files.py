@@ -17,7 +17,8 @@ from upper.skill.model import SKILL_FILE
 from upper.skill.snapshot import LITTER, File, Snapshot
 from upper.system.errors import UpperError
 from upper.system.events import warn
-from upper.system.files import inside, write_atomic
+from upper.system.files import write_atomic
+from upper.system.owners import give_owner, make_folder
 from upper.system.secrets import is_secret_name, remember_secret, telltale_secrets
 from upper.system.text import clip
 
@@ -105,23 +106,6 @@ class UserFolder:
             return file
         return File(style[path].with_text(text).data, file.executable)
 
-    def write(self, files: Snapshot) -> list[str]:
-        """Make the folder hold this version, wholly or not at all. Returns the paths that changed."""
-        changes = self.on_disk.changes_to(self.working(files))
-        for path in changes:
-            if inside(self.home, Path(path).parent) is None:
-                raise UpperError("this path leads out of the skill through a link", self.home / path)
-        done: dict[str, File | None] = {}
-        try:
-            for path, file in sorted(changes.items(), key=lambda change: change[1] is not None):
-                done[path] = self.on_disk.get(path)
-                _put(self.home, {path: file})
-        except BaseException:
-            with suppress(OSError):
-                _put(self.home, done)
-            raise
-        return list(changes)
-
 
 def read_without(folder: Path, state: Path) -> Snapshot:
     files = Snapshot.read(folder)
@@ -138,8 +122,10 @@ def remember_secrets_in(files: Snapshot) -> None:
                 remember_secret(value)
 
 
-def _put(home: Path, files: Mapping[str, File | None]) -> None:
-    for name, file in files.items():
+def put_files(home: Path, files: Mapping[str, File | None]) -> None:
+    """Write these files, each whole or not at all. None deletes one."""
+    # Deletions go first, since a file may take the place of a folder.
+    for name, file in sorted(files.items(), key=lambda change: change[1] is not None):
         path = home / name
         if file is None or file.link or path.is_symlink():
             path.unlink(missing_ok=True)
@@ -147,8 +133,9 @@ def _put(home: Path, files: Mapping[str, File | None]) -> None:
             with suppress(OSError):
                 os.removedirs(path.parent)
         elif file.link:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(path.parent)
             path.symlink_to(os.fsdecode(file.data))
+            give_owner(path, like=path.parent)
         else:
             write_atomic(path, file.data)
             mode = path.stat().st_mode
