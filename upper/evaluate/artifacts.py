@@ -12,8 +12,8 @@ from upper.system.events import warn
 
 MAX_ARTIFACT_BYTES = 64 * 2**20
 _MAX_COMPARED_BYTES = 2**20
-_CACHES = LITTER | {"node_modules"}
-_CACHES_AND_SKILLS = _CACHES | AGENT_FOLDERS
+CACHES = LITTER | {"node_modules"}
+_CACHES_AND_SKILLS = CACHES | AGENT_FOLDERS
 
 
 def files_in(workspace: Path, skip: frozenset[str] = _CACHES_AND_SKILLS) -> Iterator[tuple[str, Path]]:
@@ -47,7 +47,7 @@ def workspace_state(workspace: Path) -> Snapshot:
     """To compare before and after. A file that is too large counts by its size and time."""
     files: dict[str, File] = {}
     room = MAX_ARTIFACT_BYTES
-    for name, path in files_in(workspace, _CACHES):
+    for name, path in files_in(workspace, CACHES):
         with suppress(OSError):
             status = path.stat()
             if status.st_size > min(room, _MAX_COMPARED_BYTES):

@@ -13,7 +13,7 @@ from upper.skill.snapshot import File, Snapshot
 from upper.system.files import scratch_dir
 from upper.system.process import Finished, run_process
 from upper.system.prompts import quote
-from upper.system.sandbox import confine
+from upper.system.sandbox import confine, run_confined
 from upper.system.secrets import without_secrets
 from upper.system.text import clip
 
@@ -46,10 +46,21 @@ class Shell:
             folder = scratch / start_in
             variables = {**self._variables(), "PWD": str(folder), **(env or {})}
             packages = [Path(variables["VIRTUAL_ENV"])] if "VIRTUAL_ENV" in variables else []
-            argv = confine(
-                ["bash", "-c", command], writable=[scratch], readable=packages, hidden=self.hidden, network=self.network
-            )
-            done = run_process(argv, cwd=folder, env=variables, timeout=COMMAND_SECONDS)
+            argv = ["bash", "-c", command]
+            if self.network:
+                argv = confine(argv, writable=[scratch], readable=packages, hidden=self.hidden)
+                done = run_process(argv, cwd=folder, env=variables, timeout=COMMAND_SECONDS)
+            else:
+                done = run_confined(
+                    argv,
+                    cwd=folder,
+                    timeout=COMMAND_SECONDS,
+                    writable=[scratch],
+                    readable=packages,
+                    hidden=self.hidden,
+                    env=variables,
+                    or_unconfined=True,
+                )
             self.work = _files_left_in(scratch / WORK)
         return done
 

@@ -13,6 +13,7 @@ from markupsafe import Markup
 from upper.report import words
 from upper.report.compare import Comparison
 from upper.report.page import Page, repair_page, trials_page
+from upper.report.produced import FileShowcase
 from upper.report.text import clean, diff_lines
 from upper.report.verdicts import lift_detail
 from upper.results.lift import measure_lift
@@ -55,6 +56,7 @@ def _render(name: str, page: Page, **values: Any) -> str:
         page=page,
         room=TRANSCRIPT_CHARACTERS // max(page.trial_count, 1),
         shown=lambda text, limit=20_000: clip(clean(text, secrets), limit),
+        showcase=FileShowcase(),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

@@ -13,7 +13,7 @@ Configuration = Literal["with_skill", "without_skill"]
 Fault = Literal["timeout", "turn_limit", "auth", "rate_limit", "missing", "crash", "setup", "judge", "capture"]
 
 WORKSPACE_FILES = "workspace/"
-GRADING_REVISION = 1
+GRADING_REVISION = 2
 """Raised whenever the same work could get another grade. Trials of another revision open, but are no evidence."""
 
 

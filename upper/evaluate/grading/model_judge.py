@@ -1,20 +1,23 @@
 """The `agent_judge`: a model, or a whole agent, grades the criteria."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from upper.engines.registry import open_engine, skills_dir
 from upper.evaluate.budget import Budget, MeteredModel
 from upper.evaluate.faults import Deadline, TrialFault
 from upper.evaluate.grading.checks import Observed
 from upper.evaluate.grading.choice import AgentGrader, ModelGrader
-from upper.evaluate.grading.material import Changes, Exhibit, exhibits, rubrics
+from upper.evaluate.grading.material import Changes, Exhibit, Material, Viewer, gather_material, needs_changes, rubrics
 from upper.evaluate.grading.reply import Grades, grades_shape
 from upper.evaluate.grading.text_checks import check, excerpt
+from upper.evaluate.grading.unseen import PICTURES, Gaps
 from upper.evaluate.grading.verdict import Verdict, assertion_of
 from upper.evaluate.install import Installation, destination, selected, skill_name_of
 from upper.evaluate.trial.workspace import Workspace
+from upper.models.protocol import OnText, Reply, Request
 from upper.models.structured import ask, read_as
+from upper.models.wrapper import ModelWrapper
 from upper.results.trial import Check
 from upper.suite.model import AgentJudge
 from upper.system.files import remove_tree
@@ -32,6 +35,18 @@ def criteria_checks(judge: AgentJudge) -> list[Check]:
     return [check(criterion, None, content=judge.reference) for criterion in judge.criteria]
 
 
+@dataclass(frozen=True)
+class _PictureWitness(ModelWrapper):
+    """Notes whether the pictures reached the model, which only the call itself can tell."""
+
+    saw_pictures: list[bool] = field(default_factory=list)
+
+    def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
+        reply = self.model.complete(request, on_text)
+        self.saw_pictures.append(reply.saw_pictures)
+        return reply
+
+
 @dataclass
 class ModelJudge:
     judge: AgentJudge
@@ -46,44 +61,59 @@ class ModelJudge:
         request = self.workspace.request
         grader = request.grader_for(self.judge)
         deadline = Deadline(self.judge.timeout_seconds or request.case.timeout_seconds)
-        grades = (
-            self._ask_model(grader, deadline) if isinstance(grader, ModelGrader) else self._ask_agent(grader, deadline)
-        )
+        if isinstance(grader, ModelGrader):
+            grades, gaps = self._ask_model(grader, deadline)
+        else:
+            grades, gaps = self._ask_agent(grader, deadline)
         checks = criteria_checks(self.judge)
         for item, grade in zip(checks, grades.results, strict=True):
-            item.passed, item.evidence = grade.passed, grade.evidence
-        share = sum(grade.passed for grade in grades.results) / len(checks) if checks else 1.0
+            gaps.record(item, grade)
         assertions = [assertion_of(item.text, [item]) for item in checks]
-        return Verdict(
-            "PASS" if share >= self.judge.pass_threshold else "FAIL", checks, assertions, corrected=self.corrected
-        )
+        verdict = Verdict("PASS", checks, assertions, corrected=self.corrected)
+        scored = [item for item in checks if not item.unseen]
+        if checks and not scored:
+            verdict.status = "ERROR"
+            verdict.fault = "judge"
+            verdict.error = f"no criterion could be graded. {checks[0].evidence}"
+        elif scored and sum(bool(item.passed) for item in scored) / len(scored) < self.judge.pass_threshold:
+            verdict.status = "FAIL"
+        return verdict
 
-    def _ask_model(self, grader: ModelGrader, deadline: Deadline) -> Grades:
-        model = MeteredModel(grader.open(), self.meter)
-        limit = (
-            min(self.judge.context.max_bytes, _SMALL_MODEL_CHARACTERS) if model.small else self.judge.context.max_bytes
+    def _ask_model(self, grader: ModelGrader, deadline: Deadline) -> tuple[Grades, Gaps]:
+        model = _PictureWitness(MeteredModel(grader.open(), self.meter))
+        viewer = Viewer(self.judge.context.max_bytes, takes_pictures=True)
+        if model.small:
+            viewer = Viewer(min(viewer.room, _SMALL_MODEL_CHARACTERS))
+        material = self._material(viewer)
+        prompt, gaps = self._prompt(material, viewer)
+        grades = ask(
+            model,
+            render("evaluate/judge_system"),
+            prompt,
+            grades_shape(len(self.judge.criteria)),
+            temperature=0,
+            timeout=deadline.left(),
+            pictures=material.pictures,
+            schema_explained=True,
         )
-        shown = [replace(item, mode="truncate") for item in self._exhibits(can_open_files=False)]
-        prompt = self._prompt(shown, limit, rubrics=rubrics(self.judge, self.workspace.request.files))
-        shape = grades_shape(len(self.judge.criteria))
-        grades = ask(model, render("evaluate/judge_system"), prompt, shape, temperature=0, timeout=deadline.left())
-        self.files["run/reply.json"] = grades.model_dump_json(indent=2).encode()
-        return grades
+        if any(model.saw_pictures):
+            gaps.parts.pop(PICTURES, None)
+        self.files["run/reply.json"] = grades.model_dump_json(indent=2, exclude_defaults=True).encode()
+        return grades, gaps
 
-    def _ask_agent(self, grader: AgentGrader, deadline: Deadline) -> Grades:
+    def _ask_agent(self, grader: AgentGrader, deadline: Deadline) -> tuple[Grades, Gaps]:
         for installation in self.workspace.installations:
             if not installation.targeted:
                 installation.undo()
         can_open = grader.engine.name != "prompt" and not (grader.engine.custom and grader.engine.custom.http)
         skills = self._install_skills(grader) if can_open else []
-        folder = self.workspace.path / _MATERIAL_FOLDER
+        viewer = Viewer(self.judge.context.max_bytes, opens_files=can_open)
         try:
-            shown = [self._laid_out(item, folder, can_open) for item in self._exhibits(can_open_files=can_open)]
-            texts = {} if can_open else rubrics(self.judge, self.workspace.request.files)
-            prompt = self._prompt(shown, self.judge.context.max_bytes, rubrics=texts, skills=skills, agent=can_open)
-            return self._until_readable(grader, skills, f"{render('evaluate/judge_system')}\n\n{prompt}", deadline)
+            prompt, gaps = self._prompt(self._material(viewer), viewer, skills)
+            message = f"{render('evaluate/judge_system')}\n\n{prompt}"
+            return self._until_readable(grader, skills, message, deadline), gaps
         finally:
-            remove_tree(folder)
+            remove_tree(self.workspace.path / _MATERIAL_FOLDER)
             for installation in skills:
                 installation.undo()
 
@@ -120,43 +150,51 @@ class ModelJudge:
             installed.append(workspace.install(name, files, folder))
         return installed
 
-    def _exhibits(self, *, can_open_files: bool) -> list[Exhibit]:
-        found = exhibits(self.judge, self.seen, self.changes, can_open_files=can_open_files)
-        self.files |= {f"context/{item.file}": item.text.encode(errors="replace") for item in found}
-        return found
+    def _material(self, viewer: Viewer) -> Material:
+        request = self.workspace.request
+        mentions = "\n".join([*self.judge.criteria, self.judge.reference, *request.case.inputs])
+        material = gather_material(self.judge.context, self.seen, self.changes, request.files, viewer, mentions)
+        for item in material.exhibits:
+            self.files[f"context/{item.file}"] = item.text.encode(errors="replace")
+        return material
 
-    def _laid_out(self, item: Exhibit, folder: Path, can_open: bool) -> Exhibit:
-        data = item.text.encode(errors="replace")
-        too_long = item.mode == "include" and len(data) > self.judge.context.max_bytes
-        if not can_open or not (item.mode == "file_ref" or too_long):
-            return replace(item, mode="truncate")
+    def _placed(self, item: Exhibit, viewer: Viewer, material: Material) -> Exhibit:
+        """Return the exhibit as the prompt has it: whole, cut to the room, or as a file to open."""
+        too_long = len(item.text) > viewer.room and not item.fitted
+        if viewer.opens_files and (item.mode == "file_ref" or (item.mode == "include" and too_long)):
+            return self._as_file(item)
+        if not too_long:
+            return replace(item, mode="include")
+        material.left_out.append(f"the middle of the section “{item.title}”")
+        return replace(item, mode="truncate", text=clip(item.text, viewer.room))
+
+    def _as_file(self, item: Exhibit) -> Exhibit:
+        folder = self.workspace.path / _MATERIAL_FOLDER
         if folder.is_symlink():
             folder.unlink()
         folder.mkdir(exist_ok=True)
         (folder / item.file).unlink(missing_ok=True)
-        (folder / item.file).write_bytes(data)
+        (folder / item.file).write_bytes(item.text.encode(errors="replace"))
         return replace(item, mode="file_ref", file=f"{_MATERIAL_FOLDER}/{item.file}")
 
-    def _prompt(
-        self,
-        shown: list[Exhibit],
-        limit: int,
-        *,
-        rubrics: dict[str, str],
-        skills: list[Installation] | None = None,
-        agent: bool = False,
-    ) -> str:
+    def _prompt(self, material: Material, viewer: Viewer, skills: Sequence[Installation] = ()) -> tuple[str, Gaps]:
+        request = self.workspace.request
+        exhibits = [self._placed(item, viewer, material) for item in material.exhibits]
+        gaps = Gaps.of(material, self.seen)
         asked = [entry.content or "" for entry in self.seen.transcript if entry.role == "user"]
+        texts = {} if viewer.opens_files else rubrics(self.judge, request.files)
         root = self.workspace.path
         prompt = render(
             "evaluate/judge",
             criteria=self.judge.criteria,
             reference=self.judge.reference,
-            requests=self.workspace.request.case.inputs if len(asked) < 2 else asked,
-            exhibits=[replace(item, text=clip(item.text, limit)) for item in shown],
-            rubrics={name: clip(text, limit) for name, text in rubrics.items()},
-            skills={item.skill.name: item.skill.folder.relative_to(root).as_posix() for item in skills or ()},
-            agent=agent,
+            requests=request.case.inputs if len(asked) < 2 else asked,
+            exhibits=exhibits,
+            wrote_nothing=needs_changes(self.judge) and self.changes.wrote_nothing,
+            gaps=gaps.parts,
+            rubrics={name: clip(text, viewer.room) for name, text in texts.items()},
+            skills={item.skill.name: item.skill.folder.relative_to(root).as_posix() for item in skills},
+            agent=viewer.opens_files,
         )
         self.files["context/prompt.md"] = prompt.encode(errors="replace")
-        return prompt
+        return prompt, gaps

@@ -10,6 +10,7 @@ class Grade(BaseModel):
     criterion_id: str
     evidence: str
     passed: bool
+    needs: str = ""
 
     @model_validator(mode="before")
     @classmethod
@@ -22,7 +23,9 @@ class Grade(BaseModel):
         parts = [value.get("failures") or [], value.get("evidence") or []]
         lines = [str(line) for part in parts for line in (part if isinstance(part, list) else [part])]
         name = str(value.get("criterion_id", "")).strip()
-        return {**value, "criterion_id": f"criterion-{name}" if name.isdigit() else name, "evidence": " ".join(lines)}
+        if name.isdigit():
+            name = f"criterion-{name}"
+        return {**value, "criterion_id": name, "evidence": " ".join(lines), "needs": str(value.get("needs") or "")}
 
 
 class Grades(BaseModel):

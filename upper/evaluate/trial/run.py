@@ -6,18 +6,19 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from upper.engines.registry import open_engine
-from upper.evaluate.artifacts import collect_artifacts, workspace_state, written_since
+from upper.evaluate.artifacts import MAX_ARTIFACT_BYTES, collect_artifacts, workspace_state, written_since
 from upper.evaluate.budget import Budget
 from upper.evaluate.faults import Deadline, TrialFault, fault_of
 from upper.evaluate.grading.checks import Observed
 from upper.evaluate.grading.grade import Grading, declared_checks
 from upper.evaluate.grading.material import Changes, needs_changes
 from upper.evaluate.masking import masked
+from upper.evaluate.produced import OutputWatch, Produced
 from upper.evaluate.request import TrialRequest
 from upper.evaluate.trial.conversation import Conversation
 from upper.evaluate.trial.simulator import SimulatedUser
 from upper.evaluate.trial.workspace import Workspace, workspace_for
-from upper.results.trial import Trial
+from upper.results.trial import WORKSPACE_FILES, Trial
 from upper.skill.snapshot import Snapshot
 from upper.suite.model import AgentJudge, Case
 from upper.system.errors import UpperError
@@ -72,7 +73,11 @@ def _carry_out(workspace: Workspace, trial: Trial, meter: Budget) -> None:
     if compared:
         workspace.commit_baseline(deadline)
     before = workspace_state(workspace.path) if compared else Snapshot()
-    talk = _converse(workspace, trial, deadline, meter)
+    watch = OutputWatch(workspace.path)
+    try:
+        talk = _converse(workspace, trial, deadline, meter)
+    finally:
+        produced = _keep_files(trial, workspace, watch)
     if talk.broke_off:
         evaluated = {item.id: item for item in talk.checks}
         trial.checks = [evaluated.get(item.id, item) for item in declared_checks(case)]
@@ -85,18 +90,32 @@ def _carry_out(workspace: Workspace, trial: Trial, meter: Budget) -> None:
         answer, completed = talk.answer, [turn for turn in talk.turns if turn.status == "completed"]
         replies = {turn.turn_number: turn.response for turn in completed}
         seen = Observed(answer.final_message, answer.exit_code, workspace.path, answer.transcript, replies)
-        changes = _changes(workspace, before, answer.workspace_diff) if compared else Changes(before, before)
+        changes = _changes(workspace, before, answer.workspace_diff, produced) if compared else Changes(before, before)
         trial.checks = list(talk.checks)
         Grading(workspace, seen, changes, meter).grade(trial)
 
 
-def _changes(workspace: Workspace, before: Snapshot, reported: str | None) -> Changes:
+def _changes(workspace: Workspace, before: Snapshot, reported: str | None, produced: Produced) -> Changes:
     """Installed skills are on both sides, so they show only where the agent changed them."""
 
     def the_agents(name: str) -> bool:
         return workspace.path / name not in workspace.borrowed.files
 
-    return Changes(before.select(the_agents), workspace_state(workspace.path).select(the_agents), reported)
+    return Changes(before.select(the_agents), workspace_state(workspace.path).select(the_agents), reported, produced)
+
+
+def _keep_files(trial: Trial, workspace: Workspace, watch: OutputWatch) -> Produced:
+    """Keep the files that the case asks for, then what the agent produced, for as long as there is room."""
+    case = workspace.request.case
+    kept = collect_artifacts(workspace.path, case.collect_artifacts)
+    room = MAX_ARTIFACT_BYTES - sum(map(len, kept.values()))
+    produced = watch.produced(workspace.borrowed.files, "\n".join([*case.inputs, trial.response]))
+    for name, data in produced.files.items():
+        if name not in kept and len(data) <= room:
+            kept[name] = data
+            room -= len(data)
+    trial.files |= {f"{WORKSPACE_FILES}{name}": data for name, data in kept.items()}
+    return produced
 
 
 def _converse(workspace: Workspace, trial: Trial, deadline: Deadline, meter: Budget) -> Conversation:
@@ -126,9 +145,7 @@ def _record_conversation(trial: Trial, talk: Conversation, workspace: Workspace)
     if answer.loaded_skills is not None:
         trial.skill_loaded = request.skill_name in answer.loaded_skills
         trial.other_skills_loaded = [name for name in answer.loaded_skills if name != request.skill_name]
-    artifacts = collect_artifacts(workspace.path, request.case.collect_artifacts)
     trial.files = {f"agent/run/{name}": data for name, data in answer.files.items()}
-    trial.files |= {f"workspace/{name}": data for name, data in artifacts.items()}
     optional = {
         "observed_model": answer.model,
         "observed_version": answer.version,
