@@ -26,6 +26,10 @@ class TrialOptions:
     allow_services: bool = False
     """Run the cases that reach a real service."""
     state_dir: Path | None = None
+    confined: bool = False
+    """During an audit, the skill's own script tests and the fixer's shell get a throw-away home and no network."""
+    unconfined: bool = False
+    """The user agrees that an audit and its tests run where there is no sandbox."""
 
     def __post_init__(self) -> None:
         if self.parallelism is not None and not 1 <= self.parallelism <= 256:

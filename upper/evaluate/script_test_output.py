@@ -12,7 +12,9 @@ from upper.system.text import clip
 
 _TAP = re.compile(r"^ *(not )?ok \d+(?: -)? (.*?)( # (?:SKIP|TODO).*)?$", re.MULTILINE | re.IGNORECASE)
 _UNITTEST = re.compile(r"^(\w+) \(([\w.]+)\)(?:\n.*)? \.\.\. ?(.*)$", re.MULTILINE)
-_UNITTEST_FAILURE = re.compile(r"^(?:FAIL|ERROR): (\w+) \(([\w.]+)\).*?\n-{20,}\n(.*?)\n(?=={20,}|-{20,})", re.M | re.S)
+_UNITTEST_FAILURE = re.compile(
+    r"^(?:FAIL|ERROR): (\w+) \(([\w.]+)\).*?\n-{20,}\n(.*?)\n(?=={70}\n(?:FAIL|ERROR): |-{70}\nRan \d)", re.M | re.S
+)
 
 
 def junit_checks(report: Path) -> list[Check]:
@@ -29,7 +31,10 @@ def junit_checks(report: Path) -> list[Check]:
 
 
 def unittest_checks(_: str, done: Finished) -> list[Check]:
-    failures = {(name, where): trace for name, where, trace in _UNITTEST_FAILURE.findall(done.stderr)}
+    failures: dict[tuple[str, str], str] = {}
+    for name, where, trace in _UNITTEST_FAILURE.findall(done.stderr):
+        # Each failing subtest is printed under its test's name.
+        failures[name, where] = failures.get((name, where), "") + trace
     checks = []
     for name, where, outcome in _UNITTEST.findall(done.stderr):
         passed = None if outcome.startswith("skipped") else (name, where) not in failures
@@ -52,5 +57,5 @@ def tap_checks(source: str, done: Finished) -> list[Check]:
 
 
 def _test(name: str, passed: bool | None, trace: str) -> Check:
-    evidence = "It was skipped." if passed is None else "It passed." if passed else clip(redact(trace).strip(), 2000)
+    evidence = "It was skipped." if passed is None else "It passed." if passed else clip(redact(trace).strip(), 3000)
     return check(f"the test {name} passes", passed, evidence)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from upper.evaluate.artifacts import collect_artifacts
+from upper.evaluate.confinement import confined_variables, package_folders
 from upper.evaluate.faults import TrialFault
 from upper.evaluate.requirements import with_requirements
 from upper.evaluate.subject import Subject
@@ -30,6 +31,7 @@ class Shell:
     hidden: Sequence[Path] = ()
     """Folders that a command must not see, such as those that hold the suite or its results."""
     network: bool = True
+    """Without it, a command also gets a throw-away home folder and none of the user's variables."""
     beside: dict[str, Snapshot] = field(default_factory=dict)
     """Folders to lay out next to the skill, by their paths, such as `inputs/some-case`."""
     work: Snapshot = field(default_factory=Snapshot)
@@ -43,26 +45,31 @@ class Shell:
             self.work.write(scratch / WORK)
             for name, files in self.beside.items():
                 files.write(scratch / name)
-            folder = scratch / start_in
-            variables = {**self._variables(), "PWD": str(folder), **(env or {})}
-            packages = [Path(variables["VIRTUAL_ENV"])] if "VIRTUAL_ENV" in variables else []
-            argv = ["bash", "-c", command]
-            if self.network:
-                argv = confine(argv, writable=[scratch], readable=packages, hidden=self.hidden)
-                done = run_process(argv, cwd=folder, env=variables, timeout=COMMAND_SECONDS)
-            else:
-                done = run_confined(
-                    argv,
-                    cwd=folder,
-                    timeout=COMMAND_SECONDS,
-                    writable=[scratch],
-                    readable=packages,
-                    hidden=self.hidden,
-                    env=variables,
-                    or_unconfined=True,
-                )
+            start = self._start if self.network else self._start_confined
+            done = start(["bash", "-c", command], scratch, scratch / start_in, env or {})
             self.work = _files_left_in(scratch / WORK)
         return done
+
+    def _start(self, argv: list[str], scratch: Path, folder: Path, env: Mapping[str, str]) -> Finished:
+        variables = {**self._variables(), "PWD": str(folder), **env}
+        command = confine(argv, writable=[scratch], readable=package_folders(variables), hidden=self.hidden)
+        return run_process(command, cwd=folder, env=variables, timeout=COMMAND_SECONDS)
+
+    def _start_confined(self, argv: list[str], scratch: Path, folder: Path, env: Mapping[str, str]) -> Finished:
+        try:
+            variables = confined_variables([self.subject.installed])
+        except TrialFault:
+            variables = {}
+        return run_confined(
+            argv,
+            cwd=folder,
+            timeout=COMMAND_SECONDS,
+            writable=[scratch],
+            readable=package_folders(variables),
+            hidden=self.hidden,
+            env={**variables, **env},
+            or_unconfined=True,
+        )
 
     def _variables(self) -> dict[str, str]:
         """As in a trial, Python has the skill's requirements. A model's own edit to them installs nothing."""
