@@ -56,7 +56,7 @@ class TrialFlags:
     )
     runtime: Annotated[str | None, Option(help="Override environment.type.")] = None
     runtime_kwarg: Annotated[list[str] | None, Option("--runtime-kwarg", "--rk", metavar="KEY=VALUE")] = None
-    sandbox: Annotated[bool, Option("--sandbox", help="Confine agents and judge scripts with bubblewrap.")] = False
+    sandbox: Annotated[bool, Option("--sandbox", help="Confine agents and judge scripts in a sandbox.")] = False
     runner: Annotated[str, Option(help="Who runs the trials: upper, or your installed skill-up.")] = "upper"
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run trials on this Dask cluster.")] = None
     allow_services: Annotated[

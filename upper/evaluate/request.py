@@ -11,7 +11,7 @@ from upper.evaluate.fingerprint import fields_of, fingerprint_of
 from upper.evaluate.grading.choice import Grader, GraderChoice, ModelGrader
 from upper.evaluate.install import skill_name_of
 from upper.evaluate.options import TrialOptions
-from upper.evaluate.runners.support import check_runner
+from upper.evaluate.runners.support import check_runner, environment_to_run
 from upper.evaluate.subject import Subject
 from upper.models.select import open_model
 from upper.results.state import state_dir
@@ -19,6 +19,7 @@ from upper.results.trial import GRADING_REVISION, Configuration, Status, Trial
 from upper.skill.dotenv import without_dotenv
 from upper.skill.snapshot import Snapshot
 from upper.suite.model import AgentJudge, Case, EngineConfig, Settings
+from upper.system.sandbox import sandbox_image
 from upper.system.secrets import remember_secrets_among
 
 JudgeKey = tuple[str | None, str, bool]
@@ -113,14 +114,17 @@ def plan_trials(
     here = options.runner == "upper" and not options.scheduler
     whole = WholeSuite(subject.home, subject.files, suite.file, suite.baseline) if options.runner != "upper" else None
     hidden = (subject.home, state_dir(subject.home), *([options.state_dir.resolve()] if options.state_dir else []))
+    environment = environment_to_run(suite.settings.environment, options)
+    settings = suite.settings.model_copy(update={"environment": environment})
+    in_container = bool(environment.image or (options.sandbox and sandbox_image()))
     requests = []
     for engine in choose_engines(suite.settings.engine, options):
         if here:
-            _check_engine(engine, options)
+            _check_engine(engine, options, in_container)
         choice = GraderChoice(engine, options.judge_model, options.fixer, options.api_key)
         chosen: dict[JudgeKey, Grader] = {}
         # A custom engine has no folder of skills, and two cannot share the workspace's root.
-        among_neighbours = _with_neighbours(subject) if skills_dir(engine) else suite.settings
+        among_neighbours = _with_neighbours(subject, settings) if skills_dir(engine) else settings
         requests += [
             TrialRequest(
                 case=case,
@@ -129,7 +133,7 @@ def plan_trials(
                 skill_name=subject.skill.name,
                 files=subject.installed,
                 needed=subject.needed,
-                settings=suite.settings if case.should_trigger is None else among_neighbours,
+                settings=settings if case.should_trigger is None else among_neighbours,
                 choice=choice,
                 graders=_graders(case, choice, chosen) if here else {},
                 api_key=options.api_key,
@@ -157,15 +161,14 @@ def _without_keys(request: TrialRequest) -> TrialRequest:
     )
 
 
-def _with_neighbours(subject: Subject) -> Settings:
-    settings = subject.suite.settings
+def _with_neighbours(subject: Subject, settings: Settings) -> Settings:
     names = {subject.skill.name, *(skill_name_of(source) for source in settings.skills if source.files)}
     added = [source for source in subject.neighbours if skill_name_of(source) not in names]
     return settings.model_copy(update={"skills": [*settings.skills, *added]})
 
 
-def _check_engine(engine: EngineConfig, options: TrialOptions) -> None:
-    check_engine(engine, options.api_key)
+def _check_engine(engine: EngineConfig, options: TrialOptions, in_container: bool) -> None:
+    check_engine(engine, options.api_key, in_container=in_container)
     if runs_on_own_model(engine):
         open_model(model_name(engine), base_url=engine.base_url, api_key=options.api_key)
 

@@ -149,6 +149,9 @@ def _environment(environment: Fields) -> Environment:
     env = environment.text_map("env")
     if kind == "docker":
         environment.need("image")
+    mount = environment.text("workspace_mount")
+    if mount is not None and (not mount.startswith("/") or not mount.strip("/")):
+        environment.error("environment.workspace_mount must be an absolute path, such as /workspace", "workspace_mount")
     if policy == "allow_declared":
         environment.need("allowed_egress")
     for name, node in environment.mapping("env").items():
@@ -162,6 +165,9 @@ def _environment(environment: Fields) -> Environment:
             "env": env,
             "setup_steps": [step.required("run") for step in environment.sections("setup_steps", "run")],
             "network_policy": policy,
+            "image": environment.text("image"),
+            "workspace_mount": mount,
+            "entrypoint": environment.texts("entrypoint", blank=True),
             "agent_home": environment.choice("agent_home", ("inherited", "temporary")) or "inherited",
         }
     )

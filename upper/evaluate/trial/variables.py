@@ -18,7 +18,13 @@ def inherited_variables() -> dict[str, str]:
 
 
 def trial_variables(request: TrialRequest, workspace: Path) -> dict[str, str]:
-    env = without_secrets(inherited_variables()) if request.case.generated else inherited_variables()
+    if request.settings.environment.image:
+        # The image has its own variables, and none of this machine's programs.
+        env = {"PATH": ""}
+    elif request.case.generated:
+        env = without_secrets(inherited_variables())
+    else:
+        env = inherited_variables()
     declared = request.settings.environment.env
     remember_secrets_among(declared)
     return {**env, **declared, "PWD": str(workspace), "SKILL_UP_VARIANT": request.configuration}

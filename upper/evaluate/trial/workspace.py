@@ -1,10 +1,9 @@
 """A trial's workspace, set up in skill-up's order."""
 
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from upper.engines.borrowed import Borrowed
@@ -16,12 +15,14 @@ from upper.evaluate.faults import Deadline, TrialFault
 from upper.evaluate.install import Installation, destination, selected, skill_name_of
 from upper.evaluate.request import TrialRequest
 from upper.evaluate.requirements import with_requirements
+from upper.evaluate.trial.container import trial_container
 from upper.evaluate.trial.stubs import with_stubs
 from upper.evaluate.trial.variables import trial_variables, with_model_key
 from upper.skill.snapshot import Snapshot
 from upper.suite.model import EngineConfig, GitContext
+from upper.system.container import Container
 from upper.system.events import Notice, emit
-from upper.system.files import inside, remove_tree
+from upper.system.files import inside, scratch_dir
 from upper.system.process import Finished, run_process
 from upper.system.sandbox import confine
 from upper.system.secrets import redact
@@ -32,13 +33,15 @@ _COMMITTER = ("-c", "user.name=upper", "-c", "user.email=upper@localhost", "-c",
 
 
 class Workspace:
-    def __init__(self, request: TrialRequest, root: Path) -> None:
+    def __init__(self, request: TrialRequest, root: Path, path: Path | None = None) -> None:
         self.request = request
-        self.path = request.workspace or root / "workspace"
+        self.path = path or request.workspace or root / "workspace"
         self.path.mkdir(exist_ok=True)
         self.env = trial_variables(request, self.path)
         self.installations: list[Installation] = []
         self.borrowed = Borrowed()
+        self.container: Container | None = None
+        self.closing = ExitStack()
         self._root = root
         self._folders = 0
 
@@ -50,14 +53,16 @@ class Workspace:
         return folder
 
     def add_requirements(self) -> None:
-        if self.request.engine.name != "prompt":
+        if self.request.engine.name != "prompt" and not self.request.settings.environment.image:
             self.env = with_requirements(self.env, [self.request.files, *self.request.needed.values()])
 
     def prepare(self, deadline: Deadline) -> None:
         context = self.request.case.context
-        shell = shutil.which("bash") or "/bin/sh" if self.request.settings.environment.setup_steps else ""
-        for step in self.request.settings.environment.setup_steps:
-            self._must(f"the set-up step `{clip(step, 200)}`", [shell, "-c", step], deadline)
+        environment = self.request.settings.environment
+        if environment.image:
+            self.container = self.closing.enter_context(trial_container(environment, self.path, self._root))
+        for step in environment.setup_steps:
+            self._must(f"the set-up step `{clip(step, 200)}`", [self._shell, "-c", step], deadline)
         if self.request.configuration == "with_skill":
             self._install_skills()
         if context.repo_fixture:
@@ -101,7 +106,8 @@ class Workspace:
             variant=request.configuration,
             max_turns=request.case.max_turns,
             api_key=api_key,
-            sandbox=request.sandbox,
+            sandbox=request.sandbox and not self.container,
+            container=self.container,
             network=self._network,
             hidden=request.hidden,
             borrowed=self.borrowed,
@@ -115,18 +121,30 @@ class Workspace:
         variables = {**self.env, **(env or {})}
         if self._temporary_home:
             variables = with_home(variables, self._root / ".home")
-        if self.request.sandbox:
+        if self.container:
+            argv = self.container.command(argv)
+        elif self.request.sandbox:
             writable = [self.path, self._root / ".home", *folders]
             argv = confine(argv, writable=writable, hidden=self.request.hidden, network=self._network)
         return run_process(argv, cwd=self.path, env=variables, timeout=timeout)
 
     @property
+    def _shell(self) -> str:
+        if self.container:
+            return "bash"
+        return shutil.which("bash") or "/bin/sh"
+
+    @property
     def _temporary_home(self) -> bool:
+        # A container's home holds nothing of the user's, and may hold what the set-up steps installed.
+        if self.container:
+            return False
         return self.request.case.generated or self.request.settings.environment.agent_home == "temporary"
 
     @property
     def _network(self) -> bool:
-        return not (self.request.sandbox and self.request.settings.environment.network_policy == "deny_all")
+        enforced = self.request.sandbox or self.container
+        return not (enforced and self.request.settings.environment.network_policy == "deny_all")
 
     def _install_skills(self) -> None:
         request, folder_of_skills = self.request, skills_dir(self.request.engine)
@@ -164,7 +182,8 @@ class Workspace:
 
     def _must(self, what: str, argv: Sequence[str], deadline: Deadline, *folders: Path) -> None:
         # Git must not find a repository that happens to hold the temporary folder.
-        done = self.run(argv, deadline.left(), *folders, env={"GIT_CEILING_DIRECTORIES": str(self._root)})
+        ceiling = self._root if self.request.workspace else self.path.parent
+        done = self.run(argv, deadline.left(), *folders, env={"GIT_CEILING_DIRECTORIES": str(ceiling)})
         if done.timed_out:
             raise TrialFault("timeout", f"{what} timed out after {deadline.seconds} s")
         if done.exit_code:
@@ -174,19 +193,20 @@ class Workspace:
 
 @contextmanager
 def workspace_for(request: TrialRequest) -> Iterator[Workspace]:
-    root = Path(os.path.realpath(tempfile.mkdtemp(prefix="upper-")))
-    workspace = None
-    try:
-        yield (workspace := Workspace(request, root))
-    finally:
-        if workspace and request.workspace:
-            workspace.borrowed.give_back()
-            for installation in reversed(workspace.installations):
-                installation.undo()
-        if workspace and request.keep_workspace and not request.workspace:
-            # Engines keep copies of logins in their scratch folders.
-            for folder in root.glob(".*"):
-                remove_tree(folder)
-            emit(Notice(f"The workspace of {request.case.id} is kept in {workspace.path}"))
-        else:
-            remove_tree(root)
+    """Yield a workspace that is cleared away afterwards, unless it is the user's own or is to be kept."""
+    kept = None
+    if request.keep_workspace and not request.workspace:
+        # Apart from the scratch folders, in which engines keep copies of logins.
+        kept = Path(tempfile.mkdtemp(prefix="upper-")).resolve() / "workspace"
+    with scratch_dir() as root:
+        workspace = Workspace(request, root, kept)
+        try:
+            with workspace.closing:
+                yield workspace
+        finally:
+            if request.workspace:
+                workspace.borrowed.give_back()
+                for installation in reversed(workspace.installations):
+                    installation.undo()
+            if kept:
+                emit(Notice(f"The workspace of {request.case.id} is kept in {kept}"))
