@@ -79,8 +79,8 @@ def _dotenv(path: Path) -> dict[str, Any]:
     from dotenv.main import resolve_variables
     from dotenv.parser import parse_stream
 
-    decoded = decode(data := path.read_bytes())
-    lines = parse_stream(io.StringIO(decoded[0] if decoded else os.fsdecode(data)))
+    decoded = decode(path.read_bytes(), errors="surrogateescape")
+    lines = parse_stream(io.StringIO(decoded[0] if decoded else ""))
     return dict(resolve_variables([(line.key, line.value) for line in lines if line.key], override=False))
 
 

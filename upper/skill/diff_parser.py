@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from upper.skill.edit import EditError
+from upper.system.text import without_mark
 
 _HUNK = re.compile(r"@@+ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d+(?:,(\d{1,9}))?")
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
@@ -42,7 +43,7 @@ class FilePatch:
 
 def parse_diff(diff: str) -> list[FilePatch]:
     """Prose and code fences around the diff are passed over."""
-    lines = [line.rstrip("\r") for line in diff.removeprefix("\ufeff").removesuffix("\n").split("\n")]
+    lines = [line.rstrip("\r") for line in without_mark(diff).removesuffix("\n").split("\n")]
     patches: list[FilePatch] = []
     in_git_header = False
     at = 0
@@ -165,7 +166,7 @@ def _read_hunk(header: str, body: list[str]) -> Hunk:
         if line.startswith("\\"):
             hunk.open_ended.update(mark for mark, _ in hunk.lines[-1:])
         elif line[:1] in (" ", "+", "-"):
-            hunk.lines.append((line[0], line[1:].removeprefix("\ufeff")))
+            hunk.lines.append((line[0], without_mark(line[1:])))
         else:
             hunk.lines.append((" ", line))
     return hunk

@@ -8,7 +8,7 @@ from upper.skill.document import Node
 from upper.skill.frontmatter import read_frontmatter
 from upper.skill.model import SKILL_FILE, Skill
 from upper.system.errors import Problem
-from upper.system.text import read_text
+from upper.system.text import read_text, without_mark
 
 MAX_NAME = 64
 MAX_DESCRIPTION = 1024
@@ -22,7 +22,7 @@ def read_skill(root: Path) -> Skill:
 
 
 def parse_skill(text: str, folder_name: str, file: str = SKILL_FILE) -> Skill:
-    head = read_frontmatter(text.removeprefix("\ufeff").replace("\r\n", "\n"), file)
+    head = read_frontmatter(without_mark(text).replace("\r\n", "\n"), file)
     entries = head.entries or {}
     name = _text(entries.get("name"))
     return Skill(

@@ -38,8 +38,9 @@ class File:
     def with_text(self, text: str) -> "File":
         """Other text in the same encoding and mode. Lines that stay or change keep their line ends."""
         old, style = decode(self.data) or ("", TextStyle())
+        evenly = File(style.encode(text), self.executable)
         if style.encode(old) == self.data or not old:
-            return File(style.encode(text), self.executable)
+            return evenly
         saved = self.data[len(style.bom) :].decode(style.encoding).splitlines(keepends=True)
         new = text.splitlines(keepends=True)
         parts: list[str] = []
@@ -86,7 +87,7 @@ class Snapshot(Mapping[str, File]):
 
     @classmethod
     def of_texts(cls, texts: Mapping[str, str]) -> "Snapshot":
-        return cls({path: File(text.encode()) for path, text in texts.items()})
+        return cls({path: File(text.encode(errors="replace")) for path, text in texts.items()})
 
     def write(self, root: Path) -> None:
         """Into a folder of upper's own. The user's files are written with `write_atomic`."""

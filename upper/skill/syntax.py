@@ -4,15 +4,16 @@ import json
 import os
 import re
 import shutil
-import tempfile
 import tomllib
 import warnings
 from collections.abc import Callable
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from upper.skill.snapshot import File
 from upper.system.errors import Problem
+from upper.system.files import scratch_dir
 from upper.system.process import run_process
+from upper.system.text import decode_output
 
 Fault = tuple[str, int | None]
 _TIMEOUT_SECONDS = 20
@@ -51,7 +52,7 @@ def line_end_problem(path: str, file: File) -> Problem | None:
     text = file.text
     if b"\r\n" not in file.data or text is None or language_of(path, text) != "shell":
         return None
-    if not _shell(file.data.decode("utf-8-sig", errors="replace")):
+    if not _shell(decode_output(file.data)):
         return None
     first = file.data.count(b"\n", 0, file.data.index(b"\r\n")) + 1
     return Problem("error", "bash cannot parse it with its CRLF line ends", path, first)
@@ -121,10 +122,10 @@ def _javascript(text: str) -> Fault | None:
 def _complaint(command: list[str], name: str, text: str) -> str:
     if (program := shutil.which(command[0])) is None:
         return ""
-    with tempfile.TemporaryDirectory(prefix="upper-syntax-") as folder:
-        (Path(folder) / name).write_text(text, encoding="utf-8")
+    with scratch_dir() as folder:
+        (folder / name).write_text(text, encoding="utf-8")
         env = {"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"}
-        done = run_process([program, *command[1:], name], cwd=Path(folder), env=env, timeout=_TIMEOUT_SECONDS)
+        done = run_process([program, *command[1:], name], cwd=folder, env=env, timeout=_TIMEOUT_SECONDS)
     return done.stderr if done.exit_code and not done.timed_out else ""
 
 

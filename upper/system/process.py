@@ -11,6 +11,7 @@ from pathlib import Path
 
 from upper.system.guardian import end_process_tree, guard_process, kill_group
 from upper.system.stop import POLL_SECONDS, check_stop
+from upper.system.text import decode_output
 
 MAX_OUTPUT_BYTES = 8 * 2**20
 MAX_LINE_BYTES = 32 * 2**20
@@ -79,14 +80,14 @@ class _Capture:
         *ends, rest = chunk.split(b"\n") if chunk else (b"", b"")
         for end in ends:
             line, self._line = self._line + end, bytearray()
-            if line and on_line(line.decode(errors="replace")):
+            if line and on_line(decode_output(line)):
                 self.aborted = True
         if len(self._line) < MAX_LINE_BYTES:
             self._line += rest
 
     def text(self) -> str:
         gap = f"\n[{self.dropped} bytes left out]\n".encode() if self.dropped else b""
-        return (self._kept[: self._half] + gap + self._kept[self._half :]).decode(errors="replace")
+        return decode_output(self._kept[: self._half] + gap + self._kept[self._half :])
 
 
 def _exchange(child: subprocess.Popen[bytes], data: bytes, out: _Capture, err: _Capture, timeout: float | None) -> bool:

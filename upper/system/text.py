@@ -1,6 +1,6 @@
 """Text as people save it: read it clean, and write it back the way it was."""
 
-import codecs
+import json
 import math
 import re
 from dataclasses import dataclass
@@ -12,46 +12,69 @@ MAX_TEXT_BYTES = 32 * 2**20
 CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 SWITCH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _CJK = re.compile(r"[\u3000-\u9fff\uac00-\ud7af]")
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
+_BINARY_OPENINGS = tuple("\x01\x02\x03\x04\x05\x06")
+_MARK = "\ufeff"
 
 
 @dataclass(frozen=True)
 class TextStyle:
+    """How a text was saved."""
+
     encoding: str = "utf-8"
     bom: bytes = b""
     newline: str = "\n"
 
     def encode(self, text: str) -> bytes:
-        return self.bom + text.replace("\n", self.newline).encode(self.encoding)
+        """Return the bytes to save for a text with plain newlines. Raises UpperError if it is no valid Unicode."""
+        try:
+            return self.bom + text.replace("\n", self.newline).encode(self.encoding)
+        except UnicodeEncodeError as error:
+            half = f"\\u{ord(error.object[error.start]):04x}"
+            line = error.object.count(self.newline, 0, error.start) + 1
+            raise UpperError(
+                f"line {line} of the new text holds {half}, which is only half of an emoji or another character. "
+                "Write the whole character"
+            ) from error
 
 
-def decode(data: bytes) -> tuple[str, TextStyle] | None:
-    """The text with plain newlines, and how it was saved. None if it is not Unicode text."""
-    bom, encoding = next(((bom, name) for bom, name in _BOMS if data.startswith(bom)), (b"", _bare_encoding(data)))
+def decode(data: bytes, errors: str = "strict") -> tuple[str, TextStyle] | None:
+    """Return a file's text with plain newlines, and how it was saved. None if it is not Unicode text."""
+    encoding = json.detect_encoding(data)
     try:
-        text = data[len(bom) :].decode(encoding)
+        text = data.decode(encoding, errors)
     except UnicodeDecodeError:
         return None
-    if "\0" in text:
+    if "\0" in text or text.startswith(_BINARY_OPENINGS):
         return None
-    windows = text.count("\r\n")
-    newline = "\r\n" if windows > text.count("\n") - windows else "\r" if "\r" in text and "\n" not in text else "\n"
-    text = text.replace("\r", "\n") if newline == "\r" else text.replace("\r\n", "\n")
-    return text, TextStyle(encoding, bom, newline)
+    style = _style_of(data, encoding, text)
+    if style.newline == "\r":
+        return text.replace("\r", "\n"), style
+    return text.replace("\r\n", "\n"), style
 
 
-def _bare_encoding(data: bytes) -> str:
-    """UTF-16 without a mark shows in the zero half of its first characters."""
-    even, odd = data[0:8:2], data[1:8:2]
-    if len(data) >= 8 and all(even) and not any(odd):
-        return "utf-16-le"
-    return "utf-16-be" if len(data) >= 8 and all(odd) and not any(even) else "utf-8"
+def decode_output(data: bytes | bytearray) -> str:
+    """Return what a program or a server said, with its line ends as they are. No byte is refused."""
+    return data.decode("utf-8-sig", errors="replace")
+
+
+def without_mark(text: str) -> str:
+    """Drop the byte order mark from text that others decoded: a Python caller's, or a line that a diff quotes."""
+    return text.removeprefix(_MARK)
+
+
+def _style_of(data: bytes, encoding: str, text: str) -> TextStyle:
+    newline = "\n"
+    if text.count("\r\n") * 2 > text.count("\n"):
+        newline = "\r\n"
+    elif "\r" in text and "\n" not in text:
+        newline = "\r"
+
+    # A codec that reads a mark writes one too, but in this machine's byte order rather than the file's.
+    mark = data[: len("".encode(encoding))]
+    codec = encoding.removesuffix("-sig")
+    if codec in ("utf-16", "utf-32"):
+        codec += "-le" if mark == _MARK.encode(f"{codec}-le") else "-be"
+    return TextStyle(codec, mark, newline)
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:

@@ -19,7 +19,7 @@ from upper.system.errors import UpperError
 from upper.system.files import inside
 from upper.system.secrets import redact
 from upper.system.stop import POLL_SECONDS, check_stop
-from upper.system.text import MAX_TEXT_BYTES, clip
+from upper.system.text import MAX_TEXT_BYTES, clip, decode_output
 
 _FAULTS: dict[int, Fault] = {401: "auth", 403: "auth", 429: "rate_limit"}
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -49,7 +49,7 @@ def post(call: Call, http: HttpTransport) -> Response:
         return Response(exit_code=1, fault="timeout", error=f"timed out after {call.timeout or 0:.0f} s")
     except OSError as error:
         return Response(exit_code=1, fault="missing", error=f"cannot reach {url} (engine.custom.http.url): {error}")
-    text = body.decode("utf-8-sig", errors="replace")
+    text = decode_output(body)
     if status // 100 != 2:
         detail = f"{url} answered HTTP {status}: {clip(redact(text).strip(), 500)}"
         return Response(exit_code=1, fault=_FAULTS.get(status, "crash"), error=detail)

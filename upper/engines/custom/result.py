@@ -79,7 +79,7 @@ def _entry(item: dict[str, Any]) -> dict[str, Any]:
 
 def read_result(body: str) -> SessionResult:
     try:
-        return SessionResult.model_validate(json.loads(body.lstrip("\ufeff")))
+        return SessionResult.model_validate(json.loads(body))
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the whole"

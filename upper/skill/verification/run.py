@@ -115,7 +115,7 @@ def _objects(text: str) -> list[dict[str, Any] | None]:
     decoder = json.JSONDecoder(parse_constant=str)
     objects: list[dict[str, Any] | None] = []
     end = 0
-    text = text.lstrip("\ufeff \n")
+    text = text.lstrip(" \n")
     for start in re.finditer(r"^\{", text, re.MULTILINE):
         if start.start() >= end:
             try:
