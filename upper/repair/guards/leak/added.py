@@ -4,11 +4,12 @@ import base64
 import binascii
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import cached_property
 
 from upper.repair.guards.change import Change
+from upper.repair.guards.leak.notes import developer_notes
 from upper.repair.guards.leak.words import Tokens, joined, shingles, terms, tokens
 from upper.skill.syntax import language_of
 from upper.system.text import clip
@@ -28,6 +29,8 @@ class Passage:
     line: int
     lines: tuple[str, ...]
     is_code: bool
+    is_note: bool = False
+    """In a file for the skill's developers, to which the instructions do not lead."""
 
     @cached_property
     def text(self) -> str:
@@ -46,7 +49,14 @@ class Passage:
         return terms(self.tokens)
 
     def part(self, start: int, end: int) -> "Passage":
-        return Passage(self.path, self.line + start, self.lines[start:end], self.is_code)
+        return replace(self, line=self.line + start, lines=self.lines[start:end])
+
+    def closest_line(self, words: Tokens) -> "Passage":
+        """The line that shares the most with these words."""
+        wanted = set(shingles(words))
+        shared = [len(wanted.intersection(shingles(tokens(line)))) for line in self.lines]
+        at = shared.index(max(shared))
+        return self.part(at, at + 1)
 
     def statements(self) -> Iterator["Passage"]:
         """Each line, then each stretch that can make one point: a list item, a paragraph, a branch with its body."""
@@ -78,8 +88,10 @@ class Known:
     """What the skill said before the patch. Saying it again, anywhere, is no leak."""
 
     def __init__(self, change: Change, user_words: str = "") -> None:
-        texts = [f"{path}\n{file.text or ''}" for path, file in change.old.items() if change.in_skill(path)]
-        self.text = "\n".join(texts)
+        texts = {path: f"{path}\n{file.text or ''}" for path, file in change.old.items() if change.in_skill(path)}
+        notes = developer_notes(change.old)
+        self.text = "\n".join(texts.values())
+        self.instructions = "\n".join(text for path, text in texts.items() if path not in notes)
         self.lines = {line.strip() for line in self.text.split("\n")}
         self.tokens = tokens(self.text)
         self.phrase = joined(self.tokens)
@@ -95,13 +107,14 @@ class Known:
 
 def added_passages(change: Change, known: Known) -> list[Passage]:
     passages = []
+    notes = developer_notes(change.new)
     for path in change.skill_paths:
         text = change.new.text(path) or ""
         old, new = (change.old.text(path) or "").split("\n"), text.split("\n")
         is_code = language_of(path, text) is not None or path.endswith(_CODE)
         for start, end in _added_spans(old, new):
             if any(line.strip() not in known.lines for line in new[start:end]):
-                passages.append(Passage(path, start + 1, tuple(new[start:end]), is_code))
+                passages.append(Passage(path, start + 1, tuple(new[start:end]), is_code, path in notes))
     return passages
 
 

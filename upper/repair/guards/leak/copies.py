@@ -7,7 +7,7 @@ from itertools import groupby
 from upper.repair.guards.change import Refusal
 from upper.repair.guards.leak.added import Known, Passage
 from upper.repair.guards.leak.material import Material, Source
-from upper.repair.guards.leak.words import FILLER, Tokens, is_distinctive, joined, shingle_set, shingles, tokens, weight
+from upper.repair.guards.leak.words import FILLER, Tokens, is_distinctive, joined, shingle_set, shingles, weight
 
 _RUN_WORDS = {"prompt": 10, "fixture": 20, "golden file": 20, "expected output": 20}
 _LIST_WORDS = 20
@@ -31,7 +31,7 @@ def copies(passages: list[Passage], cases: list[Material], known: Known) -> Iter
                 elif source.kind == "expected output":
                     common -= user_shingles
                 if common and _is_copy(source, passage, common, case, known):
-                    yield _refusal(passage, common, case, source)
+                    yield _refusal(passage, case, source)
 
 
 def _shared(cases: list[Material]) -> set[Tokens]:
@@ -68,10 +68,10 @@ def _runs(text: Tokens, common: set[Tokens]) -> list[Tokens]:
     return [tuple(token for _, token in group) for inside, group in groups if inside]
 
 
-def _refusal(passage: Passage, common: set[Tokens], case: Material, source: Source) -> Refusal:
-    at = max(range(len(passage.lines)), key=lambda n: len(common.intersection(shingles(tokens(passage.lines[n])))))
+def _refusal(passage: Passage, case: Material, source: Source) -> Refusal:
+    line = passage.closest_line(source.tokens)
     detail = (
-        f"{passage.part(at, at + 1)} copies the {source.kind} of case {case.case}. State the general rule in your own "
+        f"{line} copies the {source.kind} of case {case.case}. State the general rule in your own "
         "words; for an example, invent another input; in a description, name the kind of request."
     )
     # An expected output is often a description of good behaviour, which a rule may fairly repeat.

@@ -15,6 +15,8 @@ from upper.suite.model import Case
 
 _MAX_CHARACTERS = 200_000
 _NAME = re.compile(r"(?<=[^\s.!?:#*>\"'-])[ ,\"']+([A-Z][a-z]{2,})\b|(?<=[\u4e00-\u9fff])([A-Z][a-z]{2,})")
+# The first word is mostly the verb of the task, unless it stands alone.
+_CAPITALISED = re.compile(r"(?<!^)\b[A-ZÀ-ÞА-Я]\w+|^\w+(?=[,:])")
 _LIMIT = re.compile(r"\d+[\s-]*(?:char|word|line|column|sentence|token|字|行)", re.IGNORECASE)
 
 
@@ -47,6 +49,8 @@ class Material:
     """The terms of its prompt, or of a short fixture, that few other cases have."""
     names: set[str]
     """Those of `own_terms` that are proper names or name its files."""
+    capitalised: set[str]
+    """The words of its prompt that may be names: a wider guess than `names`."""
     values: set[str]
     """The amounts, dates and identifiers of its inputs."""
     is_question: bool
@@ -82,6 +86,7 @@ def _material(case: Case, common: set[str]) -> Material:
         input_terms=input_terms,
         own_terms=own,
         names=names & own,
+        capitalised=set(tokens(" ".join(_CAPITALISED.findall(clean(prompt))))) - common,
         values=set(filter(is_distinctive, input_terms)),
         is_question="?" in clean(prompt),
         has_files=bool(fixtures),

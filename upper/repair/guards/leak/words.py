@@ -39,6 +39,11 @@ def tokens(text: str) -> Tokens:
     return tuple(_normal(token) for token in _TOKEN.findall(clean(text).casefold()))
 
 
+def spelling(text: str) -> str:
+    """Like `joined(tokens(text))`, but with each word's ending kept."""
+    return joined(_TOKEN.findall(clean(text).casefold()))
+
+
 def _normal(token: str) -> str:
     if token[0].isdigit():
         return token.rstrip("0").rstrip(".") if token.count(".") == 1 else token

@@ -1,0 +1,1 @@
+"""The guards on public skills. See "The guards" in docs/benchmarks.md."""
