@@ -177,10 +177,15 @@ def messages_events(turn):
 
 
 def _function_call(call):
+    # Codex's default model calls its tools from JavaScript, which it sends as plain text.
+    if call.name == "exec":
+        return {"type": "custom_tool_call", "call_id": call.id, "name": "exec", "input": call.arguments}
     item = {"type": "function_call", "id": f"fc_{call.id}", "call_id": call.id, "status": "completed"}
     namespace, _, name = call.name.rpartition("__")
     # Codex wants an MCP tool as a namespace and a bare name.
     named = {"namespace": namespace, "name": name} if namespace.startswith("mcp__") else {"name": call.name}
+    if call.name.startswith("collaboration."):
+        named = {"namespace": "collaboration", "name": call.name.removeprefix("collaboration.")}
     return {**item, **named, "arguments": call.arguments}
 
 

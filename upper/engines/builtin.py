@@ -10,13 +10,14 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from upper.engines.isolation import path_on_host
-from upper.engines.own_model import MAX_DESCRIPTION, Conversation, EngineFault, read_skills
+from upper.engines.own_model import Conversation, EngineFault, offers, read_skills
 from upper.engines.protocol import Answer, InstalledSkill, Job
 from upper.engines.skill_loads import loaded_skills
 from upper.engines.tools import edit_tool, read_tool, search_tool, shell_tool, write_tool
 from upper.models.protocol import Model
 from upper.models.tool_loop import Mask, Tool, ToolFailure, run_tools
 from upper.skill.model import Skill
+from upper.skill.offer import is_offered
 from upper.system.prompts import render
 from upper.system.secrets import known_secrets, redact, without_secrets
 from upper.system.text import plural
@@ -63,16 +64,13 @@ class BuiltinEngine:
 
     def _equip(self) -> None:
         job, skills = self._job, read_skills(self._job)
-        offered = {
-            installed.name: skill.description[:MAX_DESCRIPTION]
-            for installed, skill in skills
-            if skill.frontmatter.get("disable-model-invocation") is not True
-        }
-        self._system = render("engines/builtin", skills=offered)
+        self._system = render("engines/builtin", skills=offers(skills))
         root, mask = job.workspace, _mask(job)
         files = [read_tool(root, mask), search_tool(root, mask), write_tool(root), edit_tool(root)]
         files = [_with_host_paths(tool, job) for tool in files]
-        self._tools = [*([_skill_tool(job, skills)] if skills else []), *files, _shell(job), *self._mcp_tools()]
+        self._tools = [*files, _shell(job), *self._mcp_tools()]
+        if skills:
+            self._tools.insert(0, _skill_tool(job, skills, self._conversation))
 
     def _mcp_tools(self) -> list[Tool]:
         if not self._job.mcp_servers:
@@ -84,13 +82,16 @@ class BuiltinEngine:
         return list(tools.values())
 
 
-def _skill_tool(job: Job, skills: Skills) -> Tool:
+def _skill_tool(job: Job, skills: Skills, conversation: Conversation) -> Tool:
     def run(arguments: SkillArguments) -> str:
         for installed, skill in skills:
+            if not is_offered(skill) and not conversation.invokes(installed):
+                continue
             if arguments.skill.strip().removeprefix("/") in (installed.name, installed.folder.name):
                 folder = os.path.relpath(installed.folder, job.workspace)
-                return render("engines/skill_loaded", folder=folder, body=skill.body.strip())
-        raise ToolFailure(f"There is no such skill. The skills are: {', '.join(s.name for s, _ in skills)}.")
+                body = skill.body.strip().replace("${CLAUDE_SKILL_DIR}", folder)
+                return render("engines/skill_loaded", folder=folder, body=body)
+        raise ToolFailure(f"There is no such skill. The skills are: {', '.join(offers(skills))}.")
 
     return Tool("Skill", "Load a skill's instructions.", SkillArguments, run, final=job.trigger_only)
 

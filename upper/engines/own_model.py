@@ -11,13 +11,12 @@ from upper.models.select import open_model, warm_up
 from upper.models.waiting import time_limit
 from upper.models.wrapper import ModelWrapper
 from upper.skill.model import SKILL_FILE, Skill
+from upper.skill.offer import is_invoked, is_offered, offer_of
 from upper.skill.read import read_skill
 from upper.suite.transcript import Entry, ToolResult, ToolUse
 from upper.system.errors import UpperError
 from upper.system.events import Event, listening
 
-# What the Agent Skills format allows, and hosts show.
-MAX_DESCRIPTION = 1024
 _FAULTS: dict[str, Fault] = {"auth": "auth", "rate_limit": "rate_limit", "timeout": "timeout"}
 
 
@@ -29,6 +28,11 @@ class EngineFault(Exception):
 
 def read_skills(job: Job) -> list[tuple[InstalledSkill, Skill]]:
     return [(skill, read_skill(skill.folder)) for skill in job.skills if (skill.folder / SKILL_FILE).is_file()]
+
+
+def offers(skills: Sequence[tuple[InstalledSkill, Skill]]) -> dict[str, str]:
+    """What the model is told of each skill that it may choose, by the skill's name."""
+    return {installed.name: offer_of(skill) for installed, skill in skills if is_offered(skill)}
 
 
 class Conversation:
@@ -66,6 +70,10 @@ class Conversation:
         except UpperError as error:
             self._fail("missing", str(error))
         return answer
+
+    def invokes(self, skill: InstalledSkill) -> bool:
+        """Whether the user has asked for this skill by name."""
+        return any(is_invoked(skill.name, message.content) for message in self.messages if message.role == "user")
 
     def add(self, message: Message) -> None:
         self.messages.append(message)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import create_model
 
-from upper.engines.own_model import MAX_DESCRIPTION, Conversation, read_skills
+from upper.engines.own_model import Conversation, offers, read_skills
 from upper.engines.protocol import Answer, Job
 from upper.models.protocol import Message, Model, Request
 from upper.models.structured import ask
@@ -37,13 +37,17 @@ class PromptEngine:
 
     def _choose(self, model: Model) -> None:
         """With no tool to load a skill by, the model is asked which one it would load."""
-        offered = {installed.name: skill.description[:MAX_DESCRIPTION] for installed, skill in read_skills(self._job)}
+        offered = offers(read_skills(self._job))
+        invoked = [skill.name for skill in self._job.skills if self._conversation.invokes(skill)]
         chosen = _NONE
-        if offered:
+        if invoked:
+            chosen = invoked[0]
+        elif offered:
             names: Any = Literal[(*offered, _NONE)]
             request = "\n\n".join(message.content for message in self._conversation.messages if message.role == "user")
             system = render("engines/choose_skill", skills=offered, no_skill=_NONE)
             shape = create_model("SkillChoice", skill=(names, ...))
             chosen = ask(model, system, render("engines/request", request=request), shape).model_dump()["skill"]
-        self._loaded += [chosen] if chosen in offered else []
+        if chosen != _NONE:
+            self._loaded.append(chosen)
         self._conversation.add(Message(role="assistant", content=f"Skill chosen: {chosen}"))

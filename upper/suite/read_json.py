@@ -8,6 +8,7 @@ from upper.skill.document import Node
 from upper.suite.case_list import CaseList
 from upper.suite.check_keys import PLACES
 from upper.suite.fields import Fields
+from upper.suite.input_files import place_named, with_input_note
 from upper.suite.loading import Source, is_skill_part, leaves
 from upper.suite.model import AgentJudge, Case, Judge, RuleJudge
 from upper.suite.read_assertions import CRITERIA_KEYS, Assertions, read_assertions
@@ -144,7 +145,8 @@ def _case(fields: Fields, case_id: str, defaults: Defaults, skill_name: str) -> 
     only_explains = trigger is not None and not fields.present("expected_output ground_truth")
     if reference and not (assertions.criteria or assertions.rules or case.has_checks or only_explains):
         assertions.criteria.append(f"The result agrees with the expected output: {reference}")
-    files = {**_files(fields, prompt or ""), **case.context.files}
+    inputs, places = _files(fields, prompt or "")
+    files = {**inputs, **case.context.files}
     check_no_clash(fields, files)
     return case.model_copy(
         update={
@@ -152,7 +154,7 @@ def _case(fields: Fields, case_id: str, defaults: Defaults, skill_name: str) -> 
             "title": _first(fields, "title name eval_name"),
             "description": _first(fields, "description") or reference or _first(fields, "notes note trap"),
             "tag": _first(fields, "tag category type") or ("functional_test" if trigger is None else "trigger_test"),
-            "prompt": prompt,
+            "prompt": prompt and with_input_note(prompt, places),
             "context": case.context.model_copy(update={"files": files}),
             "judges": _judges(case.judges, assertions, reference),
             "should_trigger": _expected_skill(fields, skill_name) if trigger is None else trigger,
@@ -199,8 +201,10 @@ def with_ids(judges: list[Judge]) -> list[Judge]:
     return named
 
 
-def _files(fields: Fields, prompt: str) -> dict[str, bytes]:
+def _files(fields: Fields, prompt: str) -> tuple[dict[str, bytes], list[str]]:
+    """The case's inputs, and the places of those that are kept as files of the suite."""
     files: dict[str, bytes] = {}
+    places: list[str] = []
     for node in fields.items("files"):
         if isinstance(node.value, dict):
             entry = Fields(fields.source, node, "files", "path content", "description")
@@ -210,31 +214,33 @@ def _files(fields: Fields, prompt: str) -> dict[str, bytes]:
                 continue
         else:
             written = fields.scalar("files", node) or ""
-        files |= _stored_files(fields, written.replace("\\", "/"), node.line, prompt)
-    return files
+        stored, place = _stored_files(fields, written.replace("\\", "/"), node.line, prompt)
+        files |= stored
+        if place:
+            places.append(place)
+    return files, places
 
 
-def _stored_files(fields: Fields, written: str, line: int, prompt: str) -> dict[str, bytes]:
-    """Put an input where the prompt will lead the agent to look for it."""
+def _stored_files(fields: Fields, written: str, line: int, prompt: str) -> tuple[dict[str, bytes], str]:
+    """Put an input where the prompt will lead the agent to look for it. Also gives the place to tell the agent of."""
     loading = fields.source.loading
     target = workspace_file(fields, written, line)
     if leaves(target) or target == "." or target.startswith("/"):
-        return {}
+        return {}, ""
     folder = os.path.dirname(fields.source.path)
     places = (loading.normal(target), loading.normal(os.path.join(folder, target)))
     path = next((place for place in places if loading.is_file(place) or loading.is_folder(place)), None)
     if path is None:
         fields.source.report("error", f"`files`: there is no file `{written}`", line)
-        return {}
+        return {}, ""
     if is_skill_part(path):
         # These come with the skill. A copy would hand them to the baseline, and make each patch an eval edit.
-        return {}
+        return {}, ""
     if folder and path.startswith(f"{folder}/"):
         loading.own(path)
-    name = os.path.basename(target)
-    place = target if target in prompt else name if name in prompt else None
-    if loading.is_folder(path):
-        return {
-            f"{place}/{rest}" if place else rest: file.data for rest, file in fields.read_folder("files", path).items()
-        }
-    return dict.fromkeys((target, place or target), fields.read_file("files", path))
+    place = place_named(prompt, target)
+    if not loading.is_folder(path):
+        return dict.fromkeys((target, place or target), fields.read_file("files", path)), place or target
+    # A folder that the prompt does not name is the project that the agent works in.
+    prefix = f"{place}/" if place else ""
+    return {prefix + rest: file.data for rest, file in fields.read_folder("files", path).items()}, ""

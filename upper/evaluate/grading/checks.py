@@ -12,6 +12,7 @@ from upper.evaluate.faults import TrialFault
 from upper.evaluate.grading.text_checks import Text, check, quoted
 from upper.results.trial import Check
 from upper.suite.model import Case, ExitCodeRule, Expect, FileContains, FilesRule, Rule, RuleJudge, TextRule, ToolRule
+from upper.suite.tool_names import spellings
 from upper.suite.transcript import Entry
 from upper.system.files import inside
 from upper.system.secrets import redact
@@ -160,10 +161,11 @@ def _file_contains(wanted: FileContains, seen: Observed) -> Check:
 def _tool(rule: ToolRule, seen: Observed) -> Check:
     entries = [entry for entry in seen.transcript if entry.role == "tool_call" and rule.turn in (None, entry.turn)]
     calls = [entry.tool_call for entry in entries if entry.tool_call]
-    named = [call.arguments for call in calls if call.name == rule.name]
-    matching = [
-        given for given in named if all(key in given and _same(given[key], rule.args[key]) for key in rule.args)
-    ]
+    named, matching = [], []
+    for call in calls:
+        forms = [form.arguments for form in spellings(call) if form.name == rule.name]
+        named += forms[:1]
+        matching += [given for given in forms if _has_arguments(given, rule.args)][:1]
     wanted, when = rule.kind != "tool_not_called_in_turn", f" in turn {rule.turn}" if rule.turn else ""
     arguments = f" with {_json(rule.args)}" if rule.args else ""
     text = f"the tool {quoted(rule.name)} is {'' if wanted else 'not '}called{arguments}{when}"
@@ -173,6 +175,10 @@ def _tool(rule: ToolRule, seen: Observed) -> Check:
         others = ", ".join(dict.fromkeys(call.name for call in calls))
         evidence = f"{rule.name} was not called{when}. Tools called: {others or 'none'}."
     return check(text, bool(matching) == wanted, evidence)
+
+
+def _has_arguments(given: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
+    return all(key in given and _same(given[key], wanted[key]) for key in wanted)
 
 
 def _same(left: Any, right: Any) -> bool:

@@ -24,6 +24,7 @@ from upper.models.structured import ask
 from upper.results.trial import Trial
 from upper.skill.find import SkillLocation
 from upper.skill.model import Skill
+from upper.skill.offer import is_invoked, is_offered, offer_of
 from upper.skill.read import read_skill
 from upper.suite.model import DEFAULT_PARALLELISM, Case, SkillSource, Suite
 from upper.system.errors import UpperError
@@ -67,7 +68,9 @@ def route_requests(locations: Sequence[SkillLocation], options: TrialOptions, bu
 
     routes = _from_cases(entrants)
     with budget.timed():
-        if bare := [entrant for entrant in entrants if not any(case.should_trigger for case in entrant.cases)]:
+        # No request is meant to reach a skill that only the user can load.
+        offered = [entrant for entrant in entrants if is_offered(entrant.skill)]
+        if bare := [entrant for entrant in offered if not any(case.should_trigger for case in entrant.cases)]:
             routes += _generate(fixer(), bare, options)
         if options.engines:
             router, routes = options.engines[0], _on_engine(entrants, routes, options, budget)
@@ -121,10 +124,14 @@ def _generate(model: Model, entrants: Sequence[_Entrant], options: TrialOptions)
 def _by_description(
     model: Model, entrants: Sequence[_Entrant], routes: Sequence[Route], options: TrialOptions
 ) -> list[Route]:
-    system = render("route/choose", skills={e.skill.name: " ".join(e.skill.description.split()) for e in entrants})
-    names = {"none": None, "": None, **{entrant.skill.name.casefold(): entrant.skill.name for entrant in entrants}}
+    offered = [entrant.skill for entrant in entrants if is_offered(entrant.skill)]
+    system = render("route/choose", skills={skill.name: " ".join(offer_of(skill).split()) for skill in offered})
+    names = {"none": None, "": None, **{skill.name.casefold(): skill.name for skill in offered}}
 
     def choose(route: Route) -> Route:
+        for entrant in entrants:
+            if is_invoked(entrant.skill.name, route.request):
+                return route.model_copy(update={"reached": entrant.skill.name})
         try:
             chosen = ask(model, system, render("route/request", request=route.request), _Choice, temperature=0).skill
         except ModelError as error:
