@@ -10,7 +10,9 @@ from upper.suite.transcript import Entry
 
 Status = Literal["PASS", "FAIL", "ERROR", "SKIP"]
 Configuration = Literal["with_skill", "without_skill"]
-Fault = Literal["timeout", "turn_limit", "auth", "rate_limit", "missing", "crash", "setup", "judge", "capture"]
+Fault = Literal[
+    "timeout", "turn_limit", "auth", "rate_limit", "missing", "crash", "setup", "judge", "capture", "denied"
+]
 
 WORKSPACE_FILES = "workspace/"
 GRADING_REVISION = 2
@@ -63,6 +65,8 @@ class Trial(BaseModel):
     transcript: list[Entry] = []
     skill_loaded: bool | None = None
     other_skills_loaded: list[str] = []
+    load_error: str = ""
+    """What the agent's loader said, if the skill was asked for and could not be loaded."""
     fault: Fault | None = None
     error: str = ""
     stderr: str = ""
