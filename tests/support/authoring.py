@@ -31,5 +31,5 @@ class ScriptedModel:
         self.replies, self.small, self.prompts = list(replies), small, []
 
     def complete(self, request, on_text=None):
-        self.prompts.append(request.messages[0].content)
+        self.prompts.append("\n".join(message.content for message in request.messages))
         return Reply(Message(role="assistant", content=json.dumps(self.replies.pop(0))))

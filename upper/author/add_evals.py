@@ -1,10 +1,10 @@
 """Write cases into a skill's suite, and find out what each is worth."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from pydantic import BaseModel
 
+from upper.author.rehearsal import Rehearsal, with_cases
 from upper.author.rules import Rule, list_rules
 from upper.author.saving import place_in, save_all
 from upper.author.soundness import weaknesses
@@ -18,12 +18,11 @@ from upper.results.trial import Status
 from upper.skill.find import SkillLocation
 from upper.skill.read import read_skill
 from upper.skill.snapshot import Snapshot
-from upper.suite.extend import add_cases, holds_triggers
+from upper.suite.extend import holds_triggers
 from upper.suite.load import NoSuite
 from upper.suite.model import Case, Suite
 from upper.system.errors import UpperError
 from upper.system.events import activity
-from upper.system.files import scratch_dir
 
 _NO_SUITE = Suite(format="skill-up", file="", cases=[])
 
@@ -72,18 +71,19 @@ def add_evals(
         advice = "this suite runs on the engine verify, where a prompt is the script's inputs; copy a case and edit it"
         raise UpperError(advice, location.root / subject.suite.file)
     model = MeteredModel(open_model(choose_fixer(options.fixer)), budget)
+    rehearsal = Rehearsal(subject, options, budget)
     with budget.timed(), activity(f"Writing cases for {subject.skill.name}"):
         has_triggers = any(case.should_trigger is not None for case in subject.suite.cases)
         order = Order(
             list_rules(model, subject), (wish or "").strip() or None, triggers=not has_triggers, engines=options.engines
         )
         wanted = order.wish or order.open_rules or order.triggers or not subject.suite.cases
-        batch = write_cases(model, subject, order) if wanted else Batch()
+        batch = write_cases(model, subject, order, rehearsal) if wanted else Batch()
     cases: list[AddedCase] = []
     files: list[str] = []
     if batch.written:
         files, extended, stored = _store(location, [written.case for written in batch.written])
-        tried = try_cases(extended, stored, options, budget, confirm)
+        tried = try_cases(extended, stored, options, budget, confirm, rehearsal.trials)
         cases = [_added(case, written, tried[case.id]) for case, written in zip(stored, batch.written, strict=True)]
     elif order.wish and not batch.dropped:
         batch.dropped.append(f"{model.name} wrote no new case for this wish.")
@@ -116,11 +116,7 @@ def _store(location: SkillLocation, cases: Sequence[Case]) -> tuple[list[str], S
     """The paths written, the skill as it now is, and the cases as they read back."""
     # The user may have edited the suite while the model wrote.
     before = _load(location)
-    files = add_cases(before.files, None if before.suite is _NO_SUITE else before.suite, before.skill.name, cases)
-    with scratch_dir() as scratch:
-        files.write(copy := scratch / location.root.name)
-        named = location.suite_file and copy / Path(before.suite.file)
-        after = load_subject(copy, named, home=location.root)
+    files, after = with_cases(before, cases)
     stored = [_read_back(case, after.suite) for case in cases]
     changes = {path: file for path, file in before.files.changes_to(files).items() if file}
     save_all(location.root, changes)

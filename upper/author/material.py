@@ -7,11 +7,13 @@ from typing import Any
 
 from upper.author.stubs import network_scripts, outside_commands
 from upper.evaluate.subject import Subject
+from upper.investigate.tools import is_dotenv
 from upper.skill.model import SKILL_FILE
 from upper.suite.model import AgentJudge, Case, RuleJudge
 from upper.system.text import clip, decode
 
 _SKILL_LIMIT, _FILE_LIMIT, _TOTAL_LIMIT = 60_000, 12_000, 120_000
+_PATHS_LIMIT = 4000
 _CASES_LIMIT, _LEAST_PER_CASE = 80_000, 400
 
 
@@ -35,10 +37,21 @@ def skill_texts(subject: Subject) -> dict[str, str]:
     texts = {SKILL_FILE: clip(files.text(SKILL_FILE) or "", _SKILL_LIMIT)}
     room = _TOTAL_LIMIT - len(texts[SKILL_FILE])
     for path in sorted(files, key=lambda path: (not path.endswith(".md"), not path.startswith("scripts/"))):
-        if room > 0 and path not in texts and "node_modules/" not in path and (text := files.text(path)):
+        if room > 0 and path not in texts and _is_material(path) and (text := files.text(path)):
             texts[path] = clip(text, _FILE_LIMIT)
             room -= len(texts[path])
     return texts
+
+
+def _is_material(path: str) -> bool:
+    return "node_modules/" not in path and not is_dotenv(path)
+
+
+def other_files(subject: Subject) -> str:
+    """The paths of the files that `skill_texts` leaves out."""
+    shown = skill_texts(subject)
+    paths = [path for path in subject.installed if path not in shown and _is_material(path)]
+    return clip("\n".join(paths), _PATHS_LIMIT)
 
 
 def case_lines(cases: Sequence[Case]) -> str:

@@ -1,6 +1,6 @@
 """Run new cases once with the skill and once without."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from upper.evaluate.budget import Budget, OutOfBudget
@@ -28,8 +28,12 @@ def try_cases(
     options: TrialOptions,
     budget: Budget,
     confirm: Callable[[str], bool] | None,
+    known: Mapping[str, Trial] | None = None,
 ) -> dict[str, Tryout]:
-    """The cases are already saved, so whatever keeps one from running is a warning."""
+    """The cases are already saved, so whatever keeps one from running is a warning.
+
+    `known` holds trials that need not run again, by fingerprint.
+    """
     reaching = [case for case in cases if case.needs_service]
     if reaching and not options.allow_services and confirm:
         listed = "; ".join(f"{case.id}: {case.needs_service}" for case in reaching)
@@ -38,7 +42,7 @@ def try_cases(
     trials: list[Trial] = []
     stopped_by = ""
     try:
-        _run(subject, runnable, options, budget, trials)
+        _run(subject, runnable, options, budget, known or {}, trials)
     except (UpperError, OutOfBudget) as error:
         stopped_by = str(error)
     return {
@@ -49,12 +53,21 @@ def try_cases(
     }
 
 
-def _run(subject: Subject, cases: Sequence[Case], options: TrialOptions, budget: Budget, done: list[Trial]) -> None:
+def _run(
+    subject: Subject,
+    cases: Sequence[Case],
+    options: TrialOptions,
+    budget: Budget,
+    known: Mapping[str, Trial],
+    done: list[Trial],
+) -> None:
     if not cases:
         return
     behaviours = [case for case in cases if case.should_trigger is None]
     requests = plan_trials(subject, options, cases)
     requests += plan_trials(subject, options, behaviours, configuration="without_skill") if behaviours else []
+    done += [known[request.fingerprint] for request in requests if request.fingerprint in known]
+    requests = [request for request in requests if request.fingerprint not in known]
     with budget.timed(), TrialPool(options, budget, options.parallelism or subject.suite.parallelism) as pool:
         pool.run(requests, skill=subject.skill.name, label="new cases", on_trial=lambda _, trial: done.append(trial))
 
@@ -70,6 +83,8 @@ def _sum_up(case: Case, trials: Sequence[Trial], stopped_by: str) -> Tryout:
         tryout.warnings.append(f"not tried without the skill: {stopped_by}")
     if unmeasured := next((trial for trial in trials if not trial.measured), None):
         tryout.warnings.append(f"could not be measured: {clip(unmeasured.error or unmeasured.status, 300)}")
+    for trial in own:
+        tryout.warnings += [f"a criterion got no score: {check.text}" for check in trial.checks if check.unseen]
     if tryout.without_skill == "PASS":
         tryout.warnings.append("it passes without the skill")
     return tryout

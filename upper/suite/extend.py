@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 
 from upper.skill.document import Node, parse_json, parse_yaml
 from upper.skill.snapshot import File, Snapshot
@@ -73,7 +74,11 @@ def _add_to_yaml(files: Snapshot, main_file: str, cases: Sequence[Case]) -> Snap
     last = listing.value[-1]
     new = NewFiles(files, _folder_of(main_file))
     suffix = ".yml" if str(last.value).endswith(".yml") else ".yaml"
-    paths = [new.text(f"cases/{case.id}", suffix, case_file_text(case, new, main)) for case in cases]
+    beside_the_last = PurePosixPath(str(last.value)).parent
+    folder = PurePosixPath("cases")
+    if beside_the_last.is_relative_to(new.folder) and ".." not in beside_the_last.parts:
+        folder = beside_the_last.relative_to(new.folder)
+    paths = [new.text(f"{folder}/{case.id}", suffix, case_file_text(case, new, main)) for case in cases]
     return files.changed(new.added).with_text(main_file, _with_items(text, last, paths, in_block=listing.plain))
 
 

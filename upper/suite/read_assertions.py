@@ -33,7 +33,7 @@ def read_assertions(case: Fields) -> Assertions:
                 _structured(case, key, node, found)
             elif not (text := case.scalar(key, node) or "").strip() or node.is_null:
                 case.source.report("error", f"{case.name(key)} has a blank entry", node.line)
-            elif key == "assertions" and (rule := _shorthand(text.strip())):
+            elif key == "assertions" and (rule := read_shorthand(text.strip())):
                 found.rules.append(rule)
             else:
                 found.criteria.append(text)
@@ -79,7 +79,7 @@ def _by_method(case: Fields, entry: Fields, method: str, target: str) -> Rule | 
     return None
 
 
-def _shorthand(text: str) -> TextRule | None:
+def read_shorthand(text: str) -> TextRule | None:
     """`contains 'a' or contains 'b'`, `does not contain 'a'`, `matches regex /a/`, `has at least 3 lines`."""
     if match := re.fullmatch(f"does not contain {_QUOTED}", text):
         return TextRule(kind="output_matches", none=[f"(?i){_escaped(match[1] or match[2])}"])

@@ -35,7 +35,7 @@ class NewFiles:
     def __init__(self, present: Snapshot, folder: str) -> None:
         self.added: dict[str, File] = {}
         self._present = present
-        self._folder = PurePosixPath(folder)
+        self.folder = PurePosixPath(folder)
         self._taken: set[str] = set()
         self._take(present)
 
@@ -44,14 +44,18 @@ class NewFiles:
         self._taken.update(str(part).lower() for path in files for part in (path, *PurePosixPath(path).parents))
 
     def _free(self, name: str, suffix: str) -> str:
-        path, number = f"{self._folder / name}{suffix}", 1
+        path, number = f"{self.folder / name}{suffix}", 1
         while path.lower() in self._taken:
-            path = f"{self._folder / name}-{(number := number + 1)}{suffix}"
+            path = f"{self.folder / name}-{(number := number + 1)}{suffix}"
         return path
 
     def _add(self, files: Mapping[str, File]) -> None:
         self.added.update(files)
         self._take(files)
+
+    def holds(self, path: str, data: bytes) -> bool:
+        """Whether the skill has this very file already."""
+        return path in self._present and self._present[path].data == data
 
     def text(self, name: str, suffix: str, text: str) -> str:
         self._add({(path := self._free(name, suffix)): File(text.encode())})
@@ -67,7 +71,7 @@ class NewFiles:
         if leaves(asset.path) or (there and (there.link or there.data == asset.data)):
             return asset.path
         wanted = PurePosixPath(asset.path)
-        usable = wanted.is_relative_to(self._folder) and asset.path.lower() not in self._taken
+        usable = wanted.is_relative_to(self.folder) and asset.path.lower() not in self._taken
         path = asset.path if usable else self._free(f"fixtures/{wanted.stem}", wanted.suffix)
         self._add({path: File(asset.data, executable=asset.data.startswith(b"#!"))})
         return path
@@ -100,12 +104,19 @@ def case_values(case: Case, files: NewFiles, suite_default: Callable[[str], int 
     )
 
 
+def is_plain_text(data: bytes) -> bool:
+    """Whether an input can stand in a case's file. A PDF or a tar may be valid UTF-8, and is still no text."""
+    if b"\0" in data or data.startswith(b"%PDF"):
+        return False
+    return data.decode(errors="ignore").encode() == data
+
+
 def _context(case_id: str, context: Context, files: NewFiles) -> Values:
     texts, fixture = {}, dict(context.repo_fixture or {})
     for path, data in context.files.items():
-        try:
+        if is_plain_text(data):
             texts[path] = data.decode()
-        except UnicodeDecodeError:
+        else:
             fixture[path] = File(data)
     git = context.git and filled(
         init=context.git.init,

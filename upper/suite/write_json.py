@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 
 from upper.skill.document import Node, parse_json
-from upper.suite.model import AgentJudge, Case
+from upper.suite.json_style import criteria_entries, listed_under, rule_entries, stored_inputs
+from upper.suite.model import AgentJudge, Case, Judge, RuleJudge
 from upper.suite.read_assertions import CRITERIA_KEYS
 from upper.suite.read_json import PROMPT_KEYS, REFERENCE_KEYS, case_nodes, with_ids
 from upper.suite.write_case import NewFiles, Values, case_values, filled
@@ -55,8 +56,21 @@ def _entry(case: Case, files: NewFiles, others: list[Node], prompt_key: str) -> 
     def usual(keys: str, default: str) -> str:
         return next((key for key in keys.split() if any(node.get(key) for node in others)), default)
 
-    plain = _plain_judge(case)
-    rest = case.model_copy(update={"judges": [] if plain else with_ids(case.judges)})
+    key = usual(CRITERIA_KEYS, "expectations")
+    examples = listed_under(key, others)
+    judges = list(case.judges)
+    checks = None
+    if judges and isinstance(judges[0], RuleJudge):
+        checks = rule_entries(judges[0], examples)
+    if checks:
+        del judges[0]
+    plain = _plain_judge(judges)
+    if plain:
+        checks = [*(checks or []), *criteria_entries(plain.criteria, key, examples)]
+        judges = []
+    paths, inputs = stored_inputs(case.id, case.prompt or "", case.context.files, listed_under("files", others), files)
+    context = case.context.model_copy(update={"files": inputs})
+    rest = case.model_copy(update={"judges": with_ids(judges), "context": context})
     values = case_values(rest, files, lambda key: default_limit(None, key))
     texts = values.get("context", {}).pop("files", {})
     entry = {
@@ -65,23 +79,23 @@ def _entry(case: Case, files: NewFiles, others: list[Node], prompt_key: str) -> 
         usual("tag category", "tag"): case.tag,
         usual(PROMPT_KEYS, prompt_key): values["input"].pop("prompt", None),
         usual(REFERENCE_KEYS, "expected_output"): plain and plain.reference,
-        "files": [{"path": path, "content": content} for path, content in texts.items()],
+        "files": [*paths, *({"path": path, "content": content} for path, content in texts.items())],
+        key: checks,
     }
-    if plain:
-        key = usual(CRITERIA_KEYS, "expectations")
-        # Under `assertions`, a bare string may read as a shorthand check.
-        entry[key] = [{"text": text} for text in plain.criteria] if key == "assertions" else plain.criteria
+    if others and case.tag == "functional_test" and not any(node.get("tag") or node.get("category") for node in others):
+        # It reads back as this tag anyway.
+        del entry["tag"]
     markers = filled(
         should_trigger=case.should_trigger, generated=case.generated or None, needs_service=case.needs_service
     )
     return filled(**entry, **values, **markers)
 
 
-def _plain_judge(case: Case) -> AgentJudge | None:
-    """The case's only judge, if a list of expectations says all there is to it. All of them must then pass."""
-    judge = case.judges[0] if len(case.judges) == 1 else None
+def _plain_judge(judges: Sequence[Judge]) -> AgentJudge | None:
+    """The only judge, if a list of expectations says all there is to it. All of them must then pass."""
+    judge = judges[0] if len(judges) == 1 else None
     if not isinstance(judge, AgentJudge):
         return None
     threshold = 1 if "pass_threshold" in judge.model_fields_set else judge.pass_threshold
-    plain = AgentJudge(criteria=judge.criteria, reference=judge.reference, pass_threshold=threshold)
+    plain = AgentJudge(id=judge.id, criteria=judge.criteria, reference=judge.reference, pass_threshold=threshold)
     return judge if judge == plain else None
