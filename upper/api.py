@@ -21,6 +21,7 @@ from upper.repair.manual import TryOutcome
 from upper.repair.work import FixSettings
 from upper.report.files import write_run_reports
 from upper.results.repair import FixOutcome
+from upper.results.sessions import Sessions
 from upper.skill.find import find_skill, find_skills
 from upper.system.secrets import remember_secret
 
@@ -84,6 +85,15 @@ def fix(*skills: AnyPath, changed_since: str | None = None, **flags: Any) -> Fix
     options, limits, settings = _take(TrialOptions, flags), _take(Limits, flags), _take(FixSettings, flags)
     _require_all_taken(flags)
     return fix_skills(find_skills([Path(skill) for skill in skills], changed_since), options, limits, settings)
+
+
+def list_sessions(
+    skill: AnyPath | None = None, *, agent: str | None = None, since: str | None = None, all: bool = False
+) -> Sessions:
+    """List the agents' past conversations that used a skill, with the signs of trouble."""
+    from upper.sessions import listing
+
+    return listing.list_sessions(Path(skill) if skill else None, agent=agent, since=since, every=all)
 
 
 def _take(group: type[Group], flags: dict[str, Any]) -> Group:

@@ -25,6 +25,7 @@ COMMANDS = {
     "chat": ("chat:chat", "Test and repair a skill by talking."),
     "fix": ("fix:fix", "Repair skills until their evals pass, on a Git branch."),
     "diagnose": ("diagnose:diagnose", "Say why the evals fail."),
+    "sessions": ("sessions:sessions", "List past conversations that used a skill."),
     "draft": ("patch:draft", "Print the path of an editable copy of the repair."),
     "try": ("patch:try_patch", "Guard, test and commit a patch written elsewhere."),
     "approve": ("patch:approve", "Send on a patch that waits for your word."),

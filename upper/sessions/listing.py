@@ -15,6 +15,7 @@ from upper.sessions.turns import UNKNOWN_TIME, turns_of
 from upper.sessions.usage import SoughtSkill
 from upper.skill.find import find_skill
 from upper.system.errors import UpperError
+from upper.system.files import SCRATCH_PREFIX
 from upper.system.secrets import known_secrets
 from upper.system.text import clip
 
@@ -108,7 +109,7 @@ def _skill_at(path: Path | None) -> SoughtSkill:
 
 def _is_trial(cwd: str) -> bool:
     scratch = re.escape(os.path.realpath(tempfile.gettempdir()))
-    return bool(re.match(rf"{scratch}/upper-\w{{8}}(?:/|$)", cwd))
+    return bool(re.match(rf"{scratch}/(?:upper-\w{{8}}(?:/|$)|{SCRATCH_PREFIX})", cwd))
 
 
 def _quoted(text: str, secrets: list[str]) -> str:

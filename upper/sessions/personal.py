@@ -9,7 +9,7 @@ EMAIL = re.compile(r"(?<![A-Za-z0-9._%+-])([A-Za-z0-9._%+-]{1,64})@((?:[A-Za-z0-
 WORD = re.compile(r"[^\W\d_]{2,}")
 _NUMBER = re.compile(
     r"(?<![\w.-])(?:"
-    r"\+\d{1,3}[ .-]?\(?\d{1,4}\)?(?:[ .-]?\d{2,4}){2,4}"  # An international telephone number
+    r"\+(?=(?:[ ()-]*\d){9})\d{1,3}[ -]?\(?\d{1,4}\)?(?:[ -]?\d{2,4}){2,4}"  # An international telephone number
     r"|(?:\(\d{3}\) ?|\d{3}[.-])\d{3}[.-]\d{4}"  # A North American one
     r"|1[3-9]\d{9}"  # A Chinese mobile
     r"|\d{3}-\d{2}-\d{4}"  # A social security number
@@ -24,7 +24,7 @@ _CAPITALISED = r"[A-ZÀ-ÞА-Я](?:[a-zß-ÿĀ-žа-я]|['’][A-Z])[\w'’-]*"
 _FULL_NAME = re.compile(rf"{_CAPITALISED}(?:,? {_CAPITALISED}){{1,2}}|[\u4e00-\u9fff]{{2,3}}")
 _STREET = re.compile(rf"\b\d{{1,5}} ((?:{_CAPITALISED} ){{1,3}})(?:Street|St|Avenue|Ave|Road|Rd|Lane|Drive|Blvd)\b")
 _INTRODUCED = re.compile(
-    rf"\b(?:Mrs?\.?|Ms\.?|Dr\.?|Dear|[Mm]y name is|[Rr]egards,|[Ss]incerely,)\s({_CAPITALISED}(?: {_CAPITALISED})?)"
+    rf"\b(?:Mrs?\.?|Ms\.?|Dr\.?|Dear(?! (?:Mrs?|Ms|Dr|Sir|Madam)\b)|[Mm]y name is|[Rr]egards,|[Ss]incerely,)\s({_CAPITALISED}(?: {_CAPITALISED})?)"
     rf"|\b(?:[Cc]ustomer|[Cc]lient|[Pp]atient|[Cc]olleague|[Ee]mployee|I am|I'm) ({_CAPITALISED} {_CAPITALISED})"
     rf"|({_CAPITALISED} {_CAPITALISED}) [<(][\w.+-]+@"
 )
