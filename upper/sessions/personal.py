@@ -24,7 +24,8 @@ _CAPITALISED = r"[A-ZÀ-ÞА-Я](?:[a-zß-ÿĀ-žа-я]|['’][A-Z])[\w'’-]*"
 _FULL_NAME = re.compile(rf"{_CAPITALISED}(?:,? {_CAPITALISED}){{1,2}}|[\u4e00-\u9fff]{{2,3}}")
 _STREET = re.compile(rf"\b\d{{1,5}} ((?:{_CAPITALISED} ){{1,3}})(?:Street|St|Avenue|Ave|Road|Rd|Lane|Drive|Blvd)\b")
 _INTRODUCED = re.compile(
-    rf"\b(?:Mrs?\.?|Ms\.?|Dr\.?|Dear(?! (?:Mrs?|Ms|Dr|Sir|Madam)\b)|[Mm]y name is|[Rr]egards,|[Ss]incerely,)\s({_CAPITALISED}(?: {_CAPITALISED})?)"
+    rf"\b(?:Mrs?\.?|Ms\.?|Dr\.?|Dear(?! (?:Mrs?|Ms|Dr|Sir|Madam)\b)|[Mm]y name is|[Rr]egards,|[Ss]incerely,)"
+    rf"\s({_CAPITALISED}(?: {_CAPITALISED})?)"
     rf"|\b(?:[Cc]ustomer|[Cc]lient|[Pp]atient|[Cc]olleague|[Ee]mployee|I am|I'm) ({_CAPITALISED} {_CAPITALISED})"
     rf"|({_CAPITALISED} {_CAPITALISED}) [<(][\w.+-]+@"
 )

@@ -1,5 +1,6 @@
 """Qwen Code: a file of JSON lines for each conversation, in a folder for each project."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ from msgspec.json import Decoder
 from upper.sessions.events import Conversation, Event, Outcome, Prompt, Reply, Step, announced_skill, with_subagents
 from upper.sessions.stores.jsonl import last_change, records
 
+_SKILL_ARGUMENTS = re.compile(r"<skill-args>(.*?)</skill-args>", re.DOTALL)
 _WRITING_TOOLS = ("write_file", "edit", "replace")
 _PART_OF_A_FILE = ("Showing lines ", "[File content truncated", "Tool output was too large")
 
@@ -93,10 +95,14 @@ def _events(path: Path) -> Iterator[Event]:
 def _prompt(record: _Record, slash_command: str) -> Iterator[Event]:
     """After a slash command, the record holds the skill in place of what was typed."""
     text = _text(record)
-    yield Prompt(record.timestamp, slash_command or text, record.cwd)
     skill = announced_skill(record.timestamp, text)
-    if skill:
-        yield skill
+    if skill is None:
+        yield Prompt(record.timestamp, slash_command or text, record.cwd)
+        return
+    # Without a terminal there is no record of the command, only its arguments after the skill.
+    typed = " ".join([f"/{skill.name}", *_SKILL_ARGUMENTS.findall(text)[-1:]])
+    yield Prompt(record.timestamp, slash_command or typed, record.cwd)
+    yield skill
 
 
 def _result(record: _Record, call: _Function, result: _Function) -> Iterator[Event]:
