@@ -43,6 +43,7 @@ def _validate_all(
     locations: "list[SkillLocation]", named: list[Path], changed_since: str | None
 ) -> "tuple[list[Validation], list[str]]":
     """A skill that a search turned up may lack a suite; one that the user named may not."""
+    from upper.author.soundness import passes_for_nothing
     from upper.suite.load import NoSuite
     from upper.suite.validate import Validation, validate_suite
 
@@ -50,7 +51,7 @@ def _validate_all(
     results, without_suite = [], []
     for location in locations:
         try:
-            results.append(validate_suite(location))
+            results.append(validate_suite(location, passes_for_nothing))
         except (UpperError, OSError) as fault:
             if len(locations) == 1 and changed_since is None:
                 raise

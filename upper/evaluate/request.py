@@ -124,7 +124,7 @@ def plan_trials(
         choice = GraderChoice(engine, options.judge_model, options.fixer, options.api_key)
         chosen: dict[JudgeKey, Grader] = {}
         # A custom engine has no folder of skills, and two cannot share the workspace's root.
-        among_neighbours = _with_neighbours(subject, settings) if skills_dir(engine) else settings
+        has_room = bool(skills_dir(engine))
         requests += [
             TrialRequest(
                 case=case,
@@ -133,7 +133,7 @@ def plan_trials(
                 skill_name=subject.skill.name,
                 files=subject.installed,
                 needed=subject.needed,
-                settings=settings if case.should_trigger is None else among_neighbours,
+                settings=_with_neighbours(subject, case, settings) if has_room else settings,
                 choice=choice,
                 graders=_graders(case, choice, chosen) if here else {},
                 api_key=options.api_key,
@@ -161,10 +161,20 @@ def _without_keys(request: TrialRequest) -> TrialRequest:
     )
 
 
-def _with_neighbours(subject: Subject, settings: Settings) -> Settings:
-    names = {subject.skill.name, *(skill_name_of(source) for source in settings.skills if source.files)}
-    added = [source for source in subject.neighbours if skill_name_of(source) not in names]
-    return settings.model_copy(update={"skills": [*settings.skills, *added]})
+def _with_neighbours(subject: Subject, case: Case, settings: Settings) -> Settings:
+    """The settings, with the neighbouring skills that this case has to meet."""
+    beside = list(subject.deferred_skills(case))
+    if case.should_trigger is not None:
+        beside += subject.neighbours
+    if not beside:
+        return settings
+    skills = list(settings.skills)
+    names = {subject.skill.name, *(skill_name_of(source) for source in skills if source.files)}
+    for source in beside:
+        if skill_name_of(source) not in names:
+            names.add(skill_name_of(source))
+            skills.append(source)
+    return settings.model_copy(update={"skills": skills})
 
 
 def _check_engine(engine: EngineConfig, options: TrialOptions, in_container: bool) -> None:

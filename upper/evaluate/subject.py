@@ -6,14 +6,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from upper.evaluate.routing.deferral import deferred_to, may_defer
 from upper.results.layout import TRIALS
 from upper.results.state import SELF_IGNORE
+from upper.skill.dotenv import without_dotenv
 from upper.skill.manifest import needed_skills
 from upper.skill.model import SKILL_FILE, Skill
 from upper.skill.read import parse_skill, read_skill
 from upper.skill.snapshot import Snapshot
 from upper.suite.load import load_suite
-from upper.suite.model import SkillSource, Suite
+from upper.suite.model import Case, SkillSource, Suite
 from upper.system.errors import UpperError
 
 _TRIALS_FILE = re.compile(rf"(^|/)iteration-[0-9]+/{re.escape(TRIALS)}$")
@@ -49,6 +51,28 @@ class Subject:
                 found[name] = files
                 names += needed_skills(files)
         return found
+
+    def deferred_skills(self, case: Case) -> tuple[SkillSource, ...]:
+        """The skills beside this one that the case expects the agent to hand its request to."""
+        if not may_defer(case):
+            return ()
+        names = [name for name in deferred_to(case, self._sibling_names) if name not in self.needed]
+        return tuple(map(self._sibling_source, names))
+
+    @cached_property
+    def _sibling_names(self) -> list[str]:
+        return [folder.name for folder in sibling_folders(self.home) if folder.name != self.skill.name]
+
+    @cached_property
+    def _sibling_sources(self) -> dict[str, SkillSource]:
+        """Filled as they are asked for, so that each is read once."""
+        return {}
+
+    def _sibling_source(self, name: str) -> SkillSource:
+        if name not in self._sibling_sources:
+            files = self.siblings.get(name) or _sibling_files(self.home, name) or Snapshot()
+            self._sibling_sources[name] = SkillSource(path=f"../{name}", files=without_dotenv(files))
+        return self._sibling_sources[name]
 
 
 def load_subject(root: Path, suite_file: Path | None = None, *, home: Path | None = None) -> Subject:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from upper.evaluate.subject import Subject, sibling_folders
 from upper.skill.model import SKILL_FILE, Skill
@@ -21,6 +22,7 @@ NEIGHBOUR_CASE = "neighbour-"
 MAX_NEIGHBOURS = 6
 MAX_REQUESTS_EACH = 3
 _HAN = "\u3040-\u30ff\u4e00-\u9fff"
+Key = TypeVar("Key")
 
 
 def neighbours(home: Path) -> list[Path]:
@@ -39,7 +41,7 @@ def with_neighbours(subject: Subject) -> Subject:
     sources: list[SkillSource] = []
     borrowed: dict[str, Case] = {}
     asked = {request_key(case) for case in own}
-    for home in _most_similar(subject):
+    for home in most_similar(subject):
         try:
             cases = trigger_cases(home)
         except UpperError as error:
@@ -48,7 +50,7 @@ def with_neighbours(subject: Subject) -> Subject:
         sources.append(SkillSource(path=f"../{home.name}", files=instructions_of(home)))
         wanted = [case for case in cases if case.should_trigger and not case.needs_service]
         for case in [case for case in wanted if request_key(case) not in asked][:MAX_REQUESTS_EACH]:
-            borrowed.setdefault(request_key(case), _borrowed(case, home.name))
+            borrowed.setdefault(request_key(case), borrowed_case(case, home.name))
     if not borrowed:
         return subject
     suite = subject.suite.model_copy(update={"cases": [*subject.suite.cases, *borrowed.values()]})
@@ -72,7 +74,7 @@ def request_key(case: Case) -> str:
     return " ".join(" ".join(case.inputs).casefold().split())
 
 
-def _borrowed(case: Case, skill: str) -> Case:
+def borrowed_case(case: Case, skill: str) -> Case:
     return Case(
         id=f"{NEIGHBOUR_CASE}{skill}-{case.id}",
         title=f"A request for {skill}",
@@ -84,31 +86,37 @@ def _borrowed(case: Case, skill: str) -> Case:
     )
 
 
-def _most_similar(subject: Subject) -> list[Path]:
+def readable_neighbours(subject: Subject) -> dict[Path, Skill]:
+    """One folder for each name other than the subject's own."""
     skills: dict[str, tuple[Path, Skill]] = {}
     for home in neighbours(subject.home):
         with suppress(UpperError):
             skill = read_skill(home)
             skills.setdefault(skill.name, (home, skill))
     skills.pop(subject.skill.name, None)
-    words = {home: _words(f"{skill.name} {skill.description}") for home, skill in skills.values()}
+    return dict(skills.values())
+
+
+def most_similar(subject: Subject) -> list[Path]:
+    skills = readable_neighbours(subject)
+    words = {home: words_of(f"{skill.name} {skill.description}") for home, skill in skills.items()}
     requests = [request_key(case) for case in subject.suite.cases if case.should_trigger and not case.generated]
-    own = _words(" ".join([subject.skill.name, read_skill(subject.home).description, *requests]))
-    return _ranked(own, words)[:MAX_NEIGHBOURS]
+    own = words_of(" ".join([subject.skill.name, read_skill(subject.home).description, *requests]))
+    return ranked(own, words)[:MAX_NEIGHBOURS]
 
 
-def _ranked(own: set[str], others: Mapping[Path, set[str]]) -> list[Path]:
+def ranked(own: set[str], others: Mapping[Key, set[str]]) -> list[Key]:
     """A shared word counts for more, the fewer skills use it."""
     uses = Counter(word for words in others.values() for word in words)
 
-    def likeness(home: Path) -> float:
-        shared = math.fsum(math.log((len(others) + 1) / uses[word]) for word in own & others[home])
-        return shared / math.sqrt(len(others[home]) + 1)
+    def likeness(key: Key) -> float:
+        shared = math.fsum(math.log((len(others) + 1) / uses[word]) for word in own & others[key])
+        return shared / math.sqrt(len(others[key]) + 1)
 
     return sorted(others, key=likeness, reverse=True)
 
 
-def _words(text: str) -> set[str]:
+def words_of(text: str) -> set[str]:
     """Scripts without spaces count in pairs of characters."""
     text = text.casefold()
     return {*re.findall(rf"[^\W_{_HAN}]{{2,}}", text), *re.findall(rf"(?=([{_HAN}]{{2}}))", text)}
