@@ -7,6 +7,7 @@ from tests.support.model_server import call, cut_off, status
 from upper.evaluate.grading.choice import AgentGrader, GraderChoice, ModelGrader
 from upper.suite.model import AgentJudge, EngineConfig, SkillSource
 from upper.system.errors import UpperError
+from upper.system.sandbox import bubblewrap
 
 SCRIPT = {"type": "script", "script_path": "evals/judge.sh"}
 MODEL = {"type": "agent_judge", "model": "openai/judge", "criteria": ["Is polite", "Is short"]}
@@ -209,3 +210,10 @@ def test_the_judge_sees_what_the_agent_wrote_among_settings_and_skills_and_nothi
     suite = {"skills": [{"path": ".", "target": ".claude/skills/greet"}]}
     trial = trial_of({"judge": MODEL}, suite=suite, agent="open('.claude/settings.json', 'w').write('{}')")
     assert trial.files["judge/context/generated_files.txt"].startswith(b".claude/settings.json (2 bytes)\n\n")
+
+
+@pytest.mark.skipif(not bubblewrap(), reason="needs bubblewrap")
+def test_a_generated_cases_script_writes_only_in_its_workspace(trial_of, tmp_path):
+    case = f"# upper: generated: true\ninput: {{prompt: Go.}}\njudge: {json.dumps(SCRIPT)}\n"
+    trial = trial_of(case, files={"evals/judge.sh": f"touch {tmp_path}/outside; touch inside"})
+    assert trial.passed and not (tmp_path / "outside").exists()

@@ -15,6 +15,7 @@ from upper.evaluate.trial.workspace import Workspace
 from upper.results.trial import Check
 from upper.suite.model import Asset, Metric, ScriptJudge
 from upper.system.process import Finished
+from upper.system.sandbox import bubblewrap, confine
 from upper.system.secrets import redact
 from upper.system.text import clip, decode
 
@@ -43,6 +44,8 @@ def script_checks(judge: ScriptJudge) -> list[Check]:
 def judge_by_script(judge: ScriptJudge, workspace: Workspace, seen: Observed) -> Verdict:
     folder = workspace.new_folder()
     argv, env = _command(judge.script, folder, workspace), _variables(judge, seen, folder)
+    if workspace.request.case.generated:
+        argv = _confined(argv, workspace, folder)
     try:
         done = workspace.run(argv, judge.timeout_seconds, folder, env=env)
     except OSError as error:
@@ -83,6 +86,14 @@ def _command(script: Asset, folder: Path, workspace: Workspace) -> list[str]:
         return [*words, str(path)]
     by_ending = {".py": python_on(workspace.env), ".js": "node", ".mjs": "node"}
     return [by_ending.get(path.suffix, "sh"), str(path)]
+
+
+def _confined(argv: list[str], workspace: Workspace, folder: Path) -> list[str]:
+    """A generated case's script runs before anyone has read it, so it is confined wherever that is possible."""
+    if workspace.request.sandbox or workspace.container or not bubblewrap():
+        return argv
+    packages = [Path(workspace.env["VIRTUAL_ENV"])] if "VIRTUAL_ENV" in workspace.env else []
+    return confine(argv, writable=[workspace.path, folder], readable=packages, hidden=workspace.request.hidden)
 
 
 def _variables(judge: ScriptJudge, seen: Observed, folder: Path) -> dict[str, str]:
