@@ -21,6 +21,8 @@ class Status:
     code: int
     message: str
     headers: dict = field(default_factory=dict)
+    body: object = None
+    """The provider's whole error, in place of the usual one."""
 
 
 @dataclass
@@ -156,7 +158,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _fail(self, failure):
         kinds = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error"}
         error = {"type": kinds.get(failure.code, "api_error"), "message": failure.message}
-        self._send(failure.code, json.dumps({"type": "error", "error": error}), headers=failure.headers)
+        body = failure.body or {"type": "error", "error": error}
+        self._send(failure.code, json.dumps(body), headers=failure.headers)
 
     def _send(self, code, text, content_type="application/json", headers=None):
         data = text.encode()

@@ -17,6 +17,7 @@ class Allowance:
 
     def start_request(self) -> None:
         """Time at the prompt is not counted."""
+        self.total.provider_limit = None
         self.budget = Budget(Limits(max_minutes=self._grant.max_minutes), self.total)
         self._attempts_left = self._attempts_granted
 

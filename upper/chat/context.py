@@ -14,6 +14,8 @@ from upper.evaluate.budget import OutOfBudget
 from upper.evaluate.options import TrialOptions
 from upper.models.tool_loop import ToolFailure
 from upper.repair.git.opening import find_repair
+from upper.report.blocks import say
+from upper.report.text import plain
 from upper.skill.find import SkillLocation
 from upper.skill.snapshot import Snapshot
 from upper.suite.load import load_suite
@@ -74,6 +76,9 @@ class ChatContext:
                 self.ask_for_more(str(error))
 
     def ask_for_more(self, why: str) -> None:
+        if self.allowance.total.provider_limit:
+            say(self.console, plain(f"Stopped, since {why}. The work so far is kept; ask again then.", "yellow"))
+            raise BudgetRefused
         question = f"Stopped, since {why}. Spend up to as much again?"
         if not self.consent.confirm(question, "`upper chat --resume` with a larger limit"):
             raise BudgetRefused

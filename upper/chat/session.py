@@ -36,6 +36,7 @@ from upper.system.secrets import redact
 from upper.system.stop import Stopped
 
 MAX_STEPS = 30
+_NOTE = "<note-from-upper>"
 _LEAST_ROOM = 4_000
 
 
@@ -58,6 +59,8 @@ class Chat:
         self._file: Path | None = None
         self._location = context.location
         self._room = ROOM
+        self._opening = self._told = ""
+        """The situation as the system prompt gives it, and as the model last heard it."""
         if resume:
             if not (stored := stored_chats(self.state)):
                 raise UpperError("there is no conversation about this skill to resume", self.state)
@@ -124,9 +127,8 @@ class Chat:
         if self.model.small:
             reply = follow_menu(context, self.model, messages[-1].content)
         else:
-            # The situation is told once for each request, so that the provider's cache holds between its steps.
-            situation = self._situation()
-            if run_tools(_Speaker(self, situation), "", messages, tools_for(context), max_steps=MAX_STEPS) == "reply":
+            self._tell_situation()
+            if run_tools(_Speaker(self), "", messages, tools_for(context), max_steps=MAX_STEPS) == "reply":
                 return messages[-1].content
             context.progress.status = "blocked"
             reply = f"Stopped after {MAX_STEPS} steps. Ask again to go on."
@@ -134,28 +136,42 @@ class Chat:
         messages.append(Message(role="assistant", content=reply))
         return reply
 
+    def _tell_situation(self) -> None:
+        """A change is added to the request. An edit of the system prompt would void the cache and the thinking."""
+        messages, now = self.conversation.messages, self._situation()
+        if not self._opening:
+            self._opening = now
+            # In a resumed conversation, an old note would otherwise have the last word.
+            self._told = "" if any(_NOTE in message.content for message in messages) else now
+        if now != self._told:
+            messages[-1].content += f"\n\n{_NOTE}\n{now}\n{_NOTE.replace('<', '</')}"
+        self._told = now
+
     def _situation(self) -> str:
         context = self.context
         repair = self._open_repair()
         return render(
-            "chat/system",
+            "chat/situation",
             skill=context.location.root.name,
             has_skill=context.has_skill,
             has_suite=bool(context.location.suite_file or find_suite(context.location.root)),
             branch=repair and repair.branch,
             waiting=[attempt.number for attempt, _ in repair.journal.waiting] if repair else [],
-            can_ask=context.consent.can_ask,
-            read_only=context.read_only,
         )
 
-    def speak(self, situation: str, request: Request) -> Reply:
+    def _system_prompt(self) -> str:
+        rules = render("chat/system", can_ask=self.context.consent.can_ask, read_only=self.context.read_only)
+        return render("chat/summary", system=f"{rules}\n{self._opening}", summary=self.conversation.summary)
+
+    def speak(self, request: Request) -> Reply:
         """One call of the conversation itself: compacted if need be, stored, and shown as it arrives."""
         conversation = self.conversation
         while True:
             if size(conversation.messages) > self._room:
                 compact(conversation, self.model, self._room)
+                self._opening = self._told  # The message that told of it may be gone.
             self._save()
-            system = render("chat/summary", system=situation, summary=conversation.summary)
+            system = self._system_prompt()
             try:
                 return self.model.shown(replace(request, system=system, messages=tuple(conversation.messages)))
             except ModelError as error:
@@ -207,7 +223,6 @@ class _Speaker:
     """The chat as the Model of a tool loop."""
 
     chat: Chat
-    situation: str
     small = False
 
     @property
@@ -215,4 +230,4 @@ class _Speaker:
         return self.chat.model.name
 
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
-        return self.chat.speak(self.situation, request)
+        return self.chat.speak(request)

@@ -35,7 +35,7 @@ def diagnose(
             if not as_json:
                 print_diagnoses(console, found.causes)
     except OutOfBudget as error:
-        print_error(UpperError(f"stopped, since {error}; give a larger one"), as_json)
+        print_error(UpperError(f"stopped, since {error}; run it again {error.advice}"), as_json)
         return FAILED
     if as_json:
         print_json(found.model_dump(mode="json"))

@@ -91,11 +91,20 @@ class BudgetFlags:
     max_runs: Annotated[int | None, Option(metavar="N", help="Engine runs.")] = None
     max_cost: Annotated[float | None, Option(metavar="USD", help="Dollars, where the price is known.")] = None
     max_minutes: Annotated[float | None, Option(metavar="N", help="Minutes.")] = None
+    price: Annotated[
+        list[str] | None,
+        Option(metavar="[MODEL=]IN/OUT", help="Dollars for a million tokens, for a model whose price upper lacks."),
+    ] = None
 
     def limits(self) -> "Limits":
+        """Also puts the prices into effect."""
         from upper.evaluate.budget import Limits
+        from upper.models.prices import use_prices
 
-        return Limits(**vars(self))
+        use_prices(self.price or [])
+        return Limits(
+            max_attempts=self.max_attempts, max_runs=self.max_runs, max_cost=self.max_cost, max_minutes=self.max_minutes
+        )
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from typing import Self
 
 from upper.evaluate.budget import Budget, OutOfBudget
 from upper.evaluate.options import TrialOptions
+from upper.evaluate.pricing import unpriced_models
 from upper.evaluate.request import TrialRequest
 from upper.evaluate.throttle import Throttle
 from upper.evaluate.trial.run import Runner, run_trial, skip_reason
@@ -78,6 +79,9 @@ class TrialPool:
         if not self.options.scheduler:
             for name in {name for request in requests for name in request.own_models}:
                 warm_up(name)
+        if budget.limits_cost:
+            for name in sorted({name for request in requests for name in unpriced_models(request)}):
+                budget.warn_of_no_price(name)
         number = next(_batches)
         emit(BatchStarted(number, skill, label, len(requests), tuple(sides)))
         try:
@@ -124,6 +128,7 @@ class TrialPool:
                 emit(started)
             trial = self._runner(request)
             budget.charge(trial.usage + trial.judge_usage)
+            budget.stop_at_limit(trial.fault, trial.error)
             if trial.fault == "rate_limit":
                 self.throttle.back_off()
             else:

@@ -9,7 +9,7 @@ from upper.models.agents.asking import ask_program, failure, prompt_text
 from upper.models.agents.claude import LOGIN_HINT, claude_setup, claude_usage, is_refused_login
 from upper.models.agents.events import Json
 from upper.models.agents.setup import Setup
-from upper.models.anthropic_messages import content_blocks
+from upper.models.anthropic_turns import content_blocks
 from upper.models.pictures import pictures_in, with_pictures_placed
 from upper.models.protocol import Message, ModelError, OnText, Reply, Request
 from upper.models.schemas import system_with_schema

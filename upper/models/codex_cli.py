@@ -11,7 +11,7 @@ from upper.models.agents.events import Json, api_fault
 from upper.models.agents.setup import Setup
 from upper.models.credentials import Credentials, credentials_for
 from upper.models.pictures import pictures_in, with_pictures_placed
-from upper.models.prices import price
+from upper.models.prices import price_of_sum
 from upper.models.protocol import Message, OnText, Reply, Request
 from upper.models.schemas import strict_schema, system_with_schema
 from upper.system.files import scratch_dir, write_atomic, write_json
@@ -63,7 +63,7 @@ class CodexCliModel:
         if on_text and text:
             on_text(text)
         usage = codex_usage(last["turn.completed"]["usage"])
-        cost = price("openai", model, usage)
+        cost = price_of_sum("openai", model, usage)
         priced = usage.model_copy(update={"cost_usd": cost})
         return Reply(Message(role="assistant", content=text), priced, saw_pictures=bool(pictures))
 

@@ -6,11 +6,13 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime, timedelta
 from email.utils import parsedate_to_datetime
 from functools import partial
 
 from upper.models.credentials import variable
 from upper.models.emulated_tools import complete_with_emulated_tools
+from upper.models.limits import AT_LIMIT, MUST_WAIT, OUT_OF_CREDIT, is_lasting, is_out_of_credit
 from upper.models.pictures import pictures_in, with_pictures_placed, without_pictures
 from upper.models.protocol import ModelError, OnText, RateLimited, Reply, Request
 from upper.models.waiting import stoppable, time_limit
@@ -24,8 +26,9 @@ MAX_RETRIES = 6
 MAX_CONNECTION_RETRIES = 2
 FIRST_WAIT_SECONDS = 1.0
 MAX_WAIT_SECONDS = 120.0
+_LONGEST_WAIT_SECONDS = 400 * 86400
 _TOO_LONG = re.compile(r"context.(length|window|size)|too long|too many tokens|maximum context|request too large", re.I)
-_NO_CREDIT = re.compile(r"insufficient.(quota|balance)|current quota, please check|credit balance", re.I)
+_RETRY_DELAY = re.compile(r"(?:retry in |retryDelay\W+)(\d+(?:\.\d+)?)s")
 _NO_TOOLS = re.compile(r"not support (tools|tool|function)|tools? (are |is )?not supported|tool.choice|--jinja", re.I)
 _NO_PICTURES = re.compile(r"image|multi.?modal|\bvision|content.{0,60}\bstring", re.I)
 _WANTS_RESPONSES = re.compile(r"v1/responses|responses api", re.I)
@@ -76,6 +79,9 @@ class HostedModel:
                 reply = stoppable(partial(wire.send, sent, without=lacks), shown.add)
                 return replace(reply, saw_pictures=bool(pictures_in(sent.messages)))
             except CallFailed as failure:
+                limit = self._lasting_limit(failure)
+                if limit:
+                    raise limit from None
                 if not self._adapt(sent, failure, wire, lacks):
                     failures.append(failure)
                     self._back_off(failure, len(failures))
@@ -100,10 +106,10 @@ class HostedModel:
     def _back_off(self, failure: CallFailed, count: int) -> None:
         """Wait before the next attempt, or raise if there should be none."""
         status = failure.status
-        asked = _seconds(failure.retry_after)
+        asked = _asked_wait(failure)
         wait = FIRST_WAIT_SECONDS * 2 ** (count - 1) * random.uniform(0.75, 1.25) if asked is None else asked
         error = self._explain(failure)
-        if error.fault == "rate_limit":
+        if status == 429:
             emit(RateLimited(self.name, wait))
         passing = error.fault == "rate_limit" or status is None or status in (408, 409) or status >= 500
         retries = MAX_CONNECTION_RETRIES if status is None else MAX_RETRIES
@@ -113,8 +119,27 @@ class HostedModel:
             warn(f"{self.name} is {'rate-limited' if status == 429 else 'unavailable'}; waiting to try again.")
         pause(wait)
 
+    def _lasting_limit(self, failure: CallFailed) -> ModelError | None:
+        """The error for a limit that no retry will outwait, if this failure is one."""
+        if failure.status not in (400, 402, 403, 429):
+            return None
+        said, complaint = _said(failure), f"{failure.message} {failure.body}"
+        if failure.status == 402 or is_out_of_credit(complaint):
+            source = self._endpoint.credentials.key_source
+            return ModelError(f"the account behind {source} {OUT_OF_CREDIT}: {said}", "auth")
+        wait = _asked_wait(failure) or 0
+        when = ""
+        if wait > MAX_WAIT_SECONDS:
+            then = datetime.now().astimezone() + timedelta(seconds=min(wait, _LONGEST_WAIT_SECONDS))
+            when = f" and {MUST_WAIT} {then:%Y-%m-%d %H:%M %Z}"
+        if is_lasting(complaint):
+            return ModelError(f"{self.name} {AT_LIMIT}{when}: {said}", "rate_limit")
+        if when and failure.status == 429:
+            return ModelError(f"{self.name} is rate-limited{when}; then lower --parallelism ({said})", "rate_limit")
+        return None
+
     def _explain(self, failure: CallFailed) -> ModelError:
-        status, said = failure.status, clip(" ".join(redact(failure.message).split()), 600)
+        status, said = failure.status, _said(failure)
         credentials, name = self._endpoint.credentials, self.name
         url_setting = variable(self._endpoint.provider, "BASE_URL")
         ollama = self._endpoint.provider == "ollama"
@@ -122,8 +147,6 @@ class HostedModel:
             advice = "start it with `ollama serve`, or set OLLAMA_HOST" if ollama else f"check {url_setting}"
             where = re.sub(r"//[^/]*@", "//", f" at {credentials.base_url}") if credentials.base_url else ""
             return ModelError(f"cannot reach {name}{where} ({said}); {advice if where else 'check the network'}")
-        if status == 402 or _NO_CREDIT.search(said):
-            return ModelError(f"the account behind {credentials.key_source} is out of credit: {said}", "auth")
         if status in (401, 403) and not credentials.api_key:
             return ModelError(f"{name} needs a key; set {credentials.key_source} (HTTP {status}: {said})", "auth")
         if status in (401, 403):
@@ -132,6 +155,8 @@ class HostedModel:
             return ModelError(f"the request is too long for {name}: {said}", "too_long")
         if status == 429:
             return ModelError(f"{name} is rate-limited; try later or lower --parallelism ({said})", "rate_limit")
+        if status == 529:
+            return ModelError(f"{name} is overloaded; try later (HTTP 529: {said})", "rate_limit")
         if status == 404:
             advice = f"run `ollama pull {self._endpoint.model}`" if ollama else f"check the name and {url_setting}"
             return ModelError(f"{name} was not found; {advice} ({said})", "bad_request")
@@ -158,10 +183,15 @@ class _Shown:
         self._began = False
 
 
-def _seconds(retry_after: str | None) -> float | None:
-    """The header is a number of seconds or a date."""
+def _said(failure: CallFailed) -> str:
+    return clip(" ".join(redact(failure.message).split()), 600)
+
+
+def _asked_wait(failure: CallFailed) -> float | None:
+    """In seconds. The header is a number or a date, and Gemini gives the wait in its error instead."""
     with suppress(ValueError):
-        return max(0.0, float(retry_after or ""))
+        return max(0.0, float(failure.retry_after or ""))
     with suppress(ValueError):
-        return max(0.0, parsedate_to_datetime(retry_after or "").timestamp() - time.time())
-    return None
+        return max(0.0, parsedate_to_datetime(failure.retry_after or "").timestamp() - time.time())
+    stated = _RETRY_DELAY.search(f"{failure.message} {failure.body}")
+    return float(stated[1]) if stated else None

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,17 @@ from upper.models.prices import price
 from upper.models.protocol import Message, OnText, Reply, Request
 from upper.models.schemas import strict_schema, system_with_schema
 from upper.models.usage import Usage
-from upper.models.wire import NO_KEY, CallFailed, Endpoint, Json, events_of, failures_of, sendable, tool_call
+from upper.models.wire import (
+    NO_KEY,
+    THINKING_TOKENS,
+    CallFailed,
+    Endpoint,
+    Json,
+    events_of,
+    failures_of,
+    sendable,
+    tool_call,
+)
 
 if TYPE_CHECKING:
     from openai import OpenAI
@@ -23,6 +33,7 @@ _OPTIONAL = {
     "temperature": ("temperature",),
     "json_schema": ("json_schema", "response_format", "schema", "grammar"),
     "json_object": ("json_object", "response_format"),
+    "reasoning_effort": ("reasoning_effort", "reasoning value", "think value"),
     "stream": ("stream",),
 }
 _DATA_URL = re.compile(r"data:image/\w+;base64,[\w+/=]+")
@@ -43,8 +54,18 @@ class ChatWire:
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
+        self._thinks = False
 
     def send(self, request: Request, on_text: OnText, without: frozenset[str]) -> Reply:
+        had_room = self._thinks or not request.max_tokens
+        reply = self._post(request, on_text, without)
+        if had_room or reply.stop != "length" or not self._thinks:
+            return reply
+        # Its thinking used up a limit that was meant for the answer.
+        again = self._post(request, on_text, without)
+        return replace(again, usage=reply.usage + again.usage)
+
+    def _post(self, request: Request, on_text: OnText, without: frozenset[str]) -> Reply:
         import openai
 
         body = sendable(self._body(request, without))
@@ -60,7 +81,11 @@ class ChatWire:
         if body["stream"] and "stream_options" not in without:
             body["stream_options"] = {"include_usage": True}
         if request.max_tokens:
-            body["max_tokens" if "max_completion_tokens" in without else "max_completion_tokens"] = request.max_tokens
+            limit = "max_tokens" if "max_completion_tokens" in without else "max_completion_tokens"
+            body[limit] = request.max_tokens + (THINKING_TOKENS if self._thinks else 0)
+            # Ollama's models think unless they are told not to, and a short answer needs none.
+            if self._endpoint.provider == "ollama" and "reasoning_effort" not in without:
+                body["reasoning_effort"] = "none"
         if request.temperature is not None and "temperature" not in without:
             body["temperature"] = request.temperature
         if request.tools:
@@ -79,8 +104,11 @@ class ChatWire:
             on_text(reading.add(chunk))
         if reading.reason is None and not reading.counts:
             raise CallFailed(None, "the reply broke off")
+        self._thinks |= reading.has_thought
         usage = reading.usage(body)
         cost = price(self._endpoint.provider, self._endpoint.model, usage)
+        if cost is None and isinstance(reading.counts.get("cost"), int | float):
+            cost = reading.counts["cost"]  # OpenRouter says what it charged.
         return reading.reply(usage.model_copy(update={"cost_usd": cost}))
 
 
@@ -89,8 +117,9 @@ def _message(message: Message) -> Json:
         return {"role": "tool", "tool_call_id": message.tool_call_id, "content": message.content}
     sent: Json = {"role": message.role, "content": _content(message)}
     kept = message.provider_data.get("chat", {}) if isinstance(message.provider_data, dict) else {}
-    if kept.get("reasoning_content"):
-        sent["reasoning_content"] = kept["reasoning_content"]
+    for name in ("reasoning_content", "reasoning_details"):
+        if kept.get(name):
+            sent[name] = kept[name]
     for call in message.tool_calls:
         function = {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)}
         extra = {"extra_content": kept[call.id]} if call.id in kept else {}
@@ -122,6 +151,8 @@ class _Reading:
 
     def __init__(self) -> None:
         self.text = self.reasoning = self.refusal = ""
+        self.details: list[Json] = []
+        self._thought_aloud = False
         self.calls: list[_PartialCall] = []
         self.reason: str | None = None
         self.counts: Json = {}
@@ -136,10 +167,31 @@ class _Reading:
             text = "".join(part.get("text", "") for part in text)
         self.text += text
         self.reasoning += delta.get("reasoning_content") or ""
+        self._thought_aloud |= bool(delta.get("reasoning"))
+        for piece in delta.get("reasoning_details") or []:
+            self._add_detail(piece)
         self.refusal += delta.get("refusal") or ""
         for piece in delta.get("tool_calls") or []:
             self._add_call(piece)
         return str(text)
+
+    @property
+    def has_thought(self) -> bool:
+        unseen = (self.counts.get("completion_tokens_details") or {}).get("reasoning_tokens")
+        shown = self._thought_aloud or self.reasoning or self.details or self.text.lstrip().startswith("<think>")
+        return bool(unseen or shown)
+
+    def _add_detail(self, piece: Json) -> None:
+        """OpenRouter streams a block of reasoning in pieces, with its signature last, and wants it back whole."""
+        last = self.details[-1] if self.details else {}
+        field = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(piece.get("type", ""))
+        same_block = (last.get("type"), last.get("index")) == (piece.get("type"), piece.get("index"))
+        if not (field and same_block) or last.get("signature"):
+            self.details.append(dict(piece))
+            return
+        whole = (last.get(field) or "") + (piece.get(field) or "")
+        last.update({name: value for name, value in piece.items() if value})
+        last[field] = whole
 
     def _add_call(self, piece: Json) -> None:
         index, call_id, function = piece.get("index"), piece.get("id"), piece.get("function") or {}
@@ -168,6 +220,8 @@ class _Reading:
         kept: Json = {call.id: call.extra_content for call in self.calls if call.id and call.extra_content}
         if calls and self.reasoning:
             kept["reasoning_content"] = self.reasoning
+        if self.details:
+            kept["reasoning_details"] = self.details
         text = _THINKING.sub("", self.text) or self.refusal
         data = {"chat": kept} if kept else None
         message = Message(role="assistant", content=text, tool_calls=calls, provider_data=data)

@@ -10,6 +10,7 @@ from upper.documents import Picture
 from upper.models.usage import Usage
 from upper.system.errors import UpperError
 from upper.system.events import Event
+from upper.system.text import clip
 
 OnText = Callable[[str], None]
 Fault = Literal["auth", "rate_limit", "unavailable", "timeout", "too_long", "refused", "bad_reply", "bad_request"]
@@ -81,6 +82,12 @@ class Reply:
     stop: Literal["end", "tool_use", "length", "refusal"] = "end"
     saw_pictures: bool = False
     """Whether the request had pictures, and they reached the model."""
+    stop_details: str = ""
+    """Why the provider refused, where it says."""
+
+    def refusal_by(self, model: str) -> ModelError:
+        reason = clip(self.stop_details or self.message.content, 400) or "no reason given"
+        return ModelError(f"{model} refused to answer: {reason}", "refused")
 
 
 class Model(Protocol):

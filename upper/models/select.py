@@ -7,12 +7,15 @@ from functools import cache, partial
 from urllib.parse import urlsplit
 
 from upper.models import ollama
+from upper.models.agents.codex import configured_model
 from upper.models.anthropic_messages import AUTH_TOKEN, MessagesWire
+from upper.models.anthropic_names import NEWEST, api_model, api_root
 from upper.models.credentials import CREDENTIALS_FILE, Credentials, credentials_for, load_user_settings, variable
 from upper.models.emulated_tools import with_emulated_tools
 from upper.models.hosted import HostedModel
 from upper.models.openai_chat import ChatWire
 from upper.models.openai_responses import ResponsesWire
+from upper.models.prices import PRICES_VARIABLE, has_price, read_prices
 from upper.models.protocol import Model, OnText, Reply, Request
 from upper.models.recording import recorded, replayed
 from upper.models.wire import Endpoint
@@ -22,7 +25,7 @@ from upper.system.events import Notice, emit
 
 EMBEDDED_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 # The newest of each maker's middle tier that the price list knows, so that --max-cost binds.
-DEFAULT_MODELS = {"anthropic": "claude-sonnet-5-5", "openai": "gpt-6.2-sol"}
+DEFAULT_MODELS = {"anthropic": NEWEST["sonnet"], "openai": "gpt-6.2-sol"}
 CLI_PROGRAMS = {"claude-cli": "claude", "codex-cli": "codex"}
 STYLE_VARIABLE = "UPPER_FIXER_STYLE"
 _FORMS = "anthropic/NAME, openai/NAME, ollama/NAME, claude-cli, codex-cli or local/HUB_ID_OR_FOLDER"
@@ -35,6 +38,7 @@ class NoModel(UpperError):
 def open_model(name: str, *, base_url: str | None = None, api_key: str | None = None) -> Model:
     """Checks the name and that a key exists. Nothing heavy is imported until the first call."""
     load_user_settings()
+    read_prices(os.environ.get(PRICES_VARIABLE, ""))  # A slip in it must show before a call is paid for.
     style = os.environ.get(STYLE_VARIABLE, "").strip()
     if style not in ("", "narrow", "investigate"):
         raise UpperError(f"{STYLE_VARIABLE} must be narrow or investigate, not {style!r}")
@@ -62,8 +66,20 @@ def find_fixer() -> tuple[str, str] | None:
         credentials, named = provider_credentials(provider), os.environ.get(variable(provider, "MODEL"))
         if credentials.api_key or (credentials.base_url and named):
             source = credentials.key_source if credentials.api_key else variable(provider, "BASE_URL")
+            if named and provider == "anthropic":
+                named = api_model(named)
             return f"{provider}/{named or default}", f"found {source}"
     return next(((name, f"found `{cli}`") for name, cli in CLI_PROGRAMS.items() if shutil.which(cli)), None)
+
+
+def is_priced(name: str) -> bool:
+    """Whether the cost of this model's calls will be known."""
+    provider, _, model = name.partition("/")
+    if provider == "claude-cli" or replayed(name):
+        return True  # It reports its own cost.
+    if provider == "codex-cli":
+        return has_price("openai", model or configured_model())
+    return has_price(provider, api_model(model) if provider == "anthropic" else model)
 
 
 def warm_up(name: str) -> None:
@@ -102,6 +118,9 @@ def _provided(name: str, base_url: str | None, api_key: str | None) -> Model:
         return with_emulated_tools(embedded_model(name))
     protocol, credentials = _connection(provider, base_url, api_key)
     _check(name, provider, credentials)
+    # A gateway may serve a model under an alias, unless the name comes from a setting made for Claude Code.
+    if provider == "anthropic" and (not credentials.base_url or model == os.environ.get("ANTHROPIC_MODEL")):
+        model = api_model(model)
     return _hosted(Endpoint(provider, model, credentials), protocol)
 
 
@@ -132,7 +151,7 @@ def _connection(provider: str, base_url: str | None, api_key: str | None) -> tup
     if provider not in DEFAULT_MODELS and not credentials.base_url:
         other = credentials_for(provider, api_key=api_key, protocol="anthropic")
         return ("anthropic", other) if other.base_url else ("openai", credentials)
-    anthropic = provider == "anthropic" or (credentials.base_url or "").rstrip("/").endswith("/anthropic")
+    anthropic = provider == "anthropic" or api_root(credentials.base_url or "").endswith("/anthropic")
     return "anthropic" if anthropic else "openai", credentials
 
 

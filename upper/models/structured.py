@@ -42,7 +42,7 @@ def ask(
         reply = model.complete(request)
         text = reply.message.content
         if reply.stop == "refusal":
-            raise ModelError(f"{model.name} refused to answer: {clip(text, 300) or 'no reason given'}", "refused")
+            raise reply.refusal_by(model.name)
         try:
             return read_as(text, shape, cut_off=reply.stop == "length")
         except ValueError as error:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from upper.documents import Picture
-from upper.models.protocol import Message, Model, ModelError, OnText, Request, ToolCall, ToolSpec
+from upper.models.protocol import Message, Model, OnText, Request, ToolCall, ToolSpec
 from upper.models.structured import describe
 from upper.models.waiting import time_limit
 from upper.system.secrets import redact
@@ -77,8 +77,7 @@ def run_tools(
             for _ in range(max_steps):
                 reply = model.complete(Request(system, tuple(messages), specs), on_text)
                 if reply.stop == "refusal":
-                    reason = clip(reply.message.content, 300) or "no reason given"
-                    raise ModelError(f"{model.name} refused to answer: {reason}", "refused")
+                    raise reply.refusal_by(model.name)
                 add(reply.message)
                 if not reply.message.tool_calls:
                     return "reply"

@@ -1,6 +1,7 @@
 """What the HTTP protocols have in common."""
 
 import json
+import re
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -16,7 +17,7 @@ Json = dict[str, Any]
 NO_KEY = "unused"
 # A limit on the reply also covers the thinking before it, so it is raised by this much.
 THINKING_TOKENS = 8000
-_STREAM_ERRORS = {"rate_limit": 429, "overloaded": 529, "invalid": 400, "context_length": 400, "quota": 402}
+_STREAM_ERRORS = {"rate_limit": 429, "overloaded": 529, "invalid": 400, "context_length": 400, "quota": 429}
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class CallFailed(Exception):
     status: int | None
     message: str
     retry_after: str | None = None
+    body: str = ""
+    """The whole error, whose codes may say more than its message."""
 
 
 class Wire(Protocol):
@@ -58,24 +61,38 @@ def failures_of(sdk: ModuleType) -> Iterator[None]:
     except sdk.APIStatusError as error:
         message, headers = error_text(error.body) or error.message, error.response.headers
         status = error.status_code if error.status_code >= 300 else stream_status(error.body)
-        raise CallFailed(status, message, headers.get("retry-after")) from error
+        raise CallFailed(status, message, headers.get("retry-after"), str(error.body)) from error
     except (sdk.APIConnectionError, httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise CallFailed(None, str(error.__cause__ or error) or type(error).__name__) from error
     except sdk.APIError as error:
-        raise CallFailed(stream_status(error.body), error.message) from error
+        raise failure_in_stream(error.body or error.message) from error
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise CallFailed(200, f"{type(error).__name__}: {error}") from error
 
 
 def error_text(body: object) -> str:
-    if isinstance(body, dict):
-        return error_text(body.get("error") or body.get("message") or body.get("detail") or json.dumps(body))
-    return str(body or "")
+    if isinstance(body, list) and body:
+        return error_text(body[0])  # Gemini wraps its error in a list.
+    if not isinstance(body, dict):
+        return str(body or "")
+    text = error_text(body.get("error") or body.get("message") or body.get("detail") or json.dumps(body))
+    # OpenRouter says only "Provider returned error", and puts what that provider said here.
+    metadata = body.get("metadata")
+    if isinstance(metadata, dict) and metadata.get("raw"):
+        return f"{text} ({metadata.get('provider_name') or 'the provider'}: {error_text(metadata['raw'])})"
+    return text
+
+
+def failure_in_stream(error: object) -> CallFailed:
+    return CallFailed(stream_status(error), error_text(error), body=str(error))
 
 
 def stream_status(error: object) -> int:
     """The status that an error would have had, had it come before the reply began."""
     text = str(error).lower()
+    stated = re.search(r"'code': ([45]\d\d)\b", text)
+    if stated:
+        return int(stated[1])
     return next((status for clue, status in _STREAM_ERRORS.items() if clue in text), 500)
 
 
@@ -94,7 +111,7 @@ def events_of(
         return
     body = json.loads(text)
     if body.get("error"):
-        raise CallFailed(stream_status(body), error_text(body))
+        raise failure_in_stream(body)
     yield from whole(body)
 
 

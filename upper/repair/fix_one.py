@@ -62,7 +62,7 @@ class SkillFix:
         except (KeyboardInterrupt, Stopped):
             return "interrupted"
         except OutOfBudget as error:
-            again = f"Run `{fix_again(self.work)}` again, or with a larger {error.flag}; no trial is repeated."
+            again = f"Run `{fix_again(self.work)}` again {error.advice}; no trial is repeated."
             self._block_the_rest("unknown", f"Stopped, since {error}.", again)
             return "out_of_budget"
         except ModelError as error:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from upper.engines.registry import open_engine
 from upper.evaluate.artifacts import MAX_ARTIFACT_BYTES, collect_artifacts, workspace_state, written_since
-from upper.evaluate.budget import Budget
+from upper.evaluate.budget import Budget, Meter
 from upper.evaluate.faults import Deadline, TrialFault, fault_of
 from upper.evaluate.grading.checks import Observed
 from upper.evaluate.grading.grade import Grading, declared_checks
@@ -52,7 +52,7 @@ def run_trial(request: TrialRequest) -> Trial:
 
 
 def _unmasked_trial(request: TrialRequest) -> Trial:
-    trial, meter = request.blank_trial("ERROR"), Budget()
+    trial, meter = request.blank_trial("ERROR"), Meter()
     with workspace_for(request) as workspace:
         try:
             _carry_out(workspace, trial, meter)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from upper.models.agents.events import Json
 from upper.models.agents.setup import KEYCHAINS, Setup, outside_host, read_settings
+from upper.models.anthropic_names import api_root, is_foundry_key
 from upper.models.usage import Usage
 from upper.system.files import user_folder, write_json
 from upper.system.secrets import is_secret_name, remember_secret
@@ -37,8 +38,7 @@ def claude_setup(env: Mapping[str, str], folder: Path, api_key: str | None = Non
         carried |= settings.only(*_LOGIN_SETTINGS)
         _use_login(setup, settings["env"], theirs, folder)
     if url:
-        # Claude Code adds /v1 itself.
-        setup.env["ANTHROPIC_BASE_URL"] = url.rstrip("/").removesuffix("/v1")
+        setup.env["ANTHROPIC_BASE_URL"] = api_root(url)
     setup.env |= {"CLAUDE_CONFIG_DIR": str(folder), "DISABLE_AUTOUPDATER": "1"}
     setup.env.setdefault("CLAUDE_CODE_MAX_RETRIES", _RETRIES)
     write_json(folder / "trial-settings.json", carried)
@@ -52,7 +52,7 @@ def _use_key(env: dict[str, str], api_key: str, url: str | None) -> None:
     for name in _TOKENS:
         env.pop(name, None)
     env["ANTHROPIC_API_KEY"] = api_key
-    if url:
+    if url and not is_foundry_key(api_key, url):
         # Gateways differ in which of the two headers they read.
         env["ANTHROPIC_AUTH_TOKEN"] = api_key
 

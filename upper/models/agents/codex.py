@@ -65,6 +65,11 @@ def codex_setup(
     return setup, config.get("model")
 
 
+def configured_model() -> str | None:
+    """The model in the user's own settings. Without one, Codex picks its default."""
+    return _user_config(user_folder("CODEX_HOME", ".codex"))["model"].text or None
+
+
 def has_login() -> bool:
     """Or a provider of the user's own."""
     theirs = user_folder("CODEX_HOME", ".codex")

@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from upper.models.limits import is_lasting
+
 _AUTH = re.compile(
     r"(?:status|error|code|HTTP)\W{0,3}40[13]\b|^\W*40[13]\b|unauthori[sz]ed|not logged in|/login|authentication"
     r"|(?:invalid|incorrect|missing|no) (?:x-)?api[ _-]?key|auth type|token (?:has )?expired",
     re.IGNORECASE,
 )
 _RATE_LIMIT = re.compile(
-    r"(?:status|error|code|HTTP)\W{0,3}429\b|^\W*429\b|rate[ _-]?limit|too many requests|usage limit|quota",
+    r"(?:status|error|code|HTTP)\W{0,3}[45]29\b|^\W*[45]29\b|rate[ _-]?limit|too many requests|usage limit|quota"
+    r"|overloaded|at capacity|experiencing high demand",
     re.IGNORECASE,
 )
 
@@ -65,6 +68,11 @@ class Json:
 
 
 def api_fault(message: str, status: int = 0) -> Literal["auth", "rate_limit"] | None:
+    """Tell a refused login, and a limit or overload at the provider, from an agent's other failures."""
+    if status in (402, 429, 529) or is_lasting(message):
+        return "rate_limit"
     if status:
-        return "auth" if status in (401, 403) else "rate_limit" if status == 429 else None
-    return "rate_limit" if _RATE_LIMIT.search(message) else "auth" if _AUTH.search(message) else None
+        return "auth" if status in (401, 403) else None
+    if _RATE_LIMIT.search(message):
+        return "rate_limit"
+    return "auth" if _AUTH.search(message) else None
