@@ -143,6 +143,12 @@ def test_a_file_that_is_not_what_its_name_says_is_corrupt(name, data):
     assert document.corrupt and not document.left_out
 
 
+def test_a_file_that_opens_but_trips_the_reader_is_not_called_corrupt(monkeypatch):
+    monkeypatch.setattr("upper.documents.spreadsheet._layout", lambda sheet: sheet.no_such_feature)
+    document = parse("a.xlsx", xlsx([1]))
+    assert document.left_out and not document.corrupt
+
+
 def test_text_reads_however_it_was_saved():
     assert read_document("a.csv", "café,1\r\n".encode("utf-16")).text == "café,1\n"
     assert read_document("a.csv", "café,1".encode("cp1252")).text == "caf\ufffd,1"

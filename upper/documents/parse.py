@@ -1,9 +1,13 @@
 """Pick the parser for a file. This runs in the child process, and loads only the library that the file needs."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from upper.documents import kinds
 from upper.documents.model import Document
 from upper.system.text import clip, decode
 
+T = TypeVar("T")
 _MAX_NESTING = 2
 
 
@@ -30,17 +34,17 @@ def _parse_as(kind: str, name: str, data: bytes, nesting: int) -> Document:
 
         return read_pdf(name, data)
     if kind == kinds.WORD:
-        from upper.documents.word import read_word
+        from upper.documents.word import open_word, read_word
 
-        return read_word(data)
+        return _describe(kind, open_word(data), read_word)
     if kind == kinds.SPREADSHEET:
-        from upper.documents.spreadsheet import read_spreadsheet
+        from upper.documents.spreadsheet import open_spreadsheet, read_spreadsheet
 
-        return read_spreadsheet(data)
+        return _describe(kind, open_spreadsheet(data), read_spreadsheet)
     if kind == kinds.SLIDES:
-        from upper.documents.slides import read_slides
+        from upper.documents.slides import open_slides, read_slides
 
-        return read_slides(data)
+        return _describe(kind, open_slides(data), read_slides)
     if kind == kinds.IMAGE:
         from upper.documents.image import read_image
 
@@ -54,6 +58,14 @@ def _parse_as(kind: str, name: str, data: bytes, nesting: int) -> Document:
 
         return read_web_page(name, data)
     return kinds.read_plain(name, data)
+
+
+def _describe(kind: str, opened: T, read: Callable[[T], Document]) -> Document:
+    """An Office file that opens is not corrupt, though it may use a feature that the library lacks."""
+    try:
+        return read(opened)
+    except Exception as error:
+        return Document(kind, left_out=[f"its contents, since upper's reader failed: {clip(repr(error), 300)}"])
 
 
 def _corrupt(kind: str, data: bytes, reason: str) -> Document:

@@ -4,6 +4,7 @@ from io import BytesIO
 from typing import Any
 
 from pptx import Presentation
+from pptx.presentation import Presentation as Deck
 from pptx.shapes.group import GroupShape
 from pptx.shapes.picture import Picture
 
@@ -13,8 +14,11 @@ from upper.documents.model import Document
 _UNITS_PER_POINT = 12_700
 
 
-def read_slides(data: bytes) -> Document:
-    deck = Presentation(BytesIO(data))
+def open_slides(data: bytes) -> Deck:
+    return Presentation(BytesIO(data))
+
+
+def read_slides(deck: Deck) -> Document:
     lines = [f"[Slides of {_points(deck.slide_width)} x {_points(deck.slide_height)} pt]"]
     for number, slide in enumerate(deck.slides, 1):
         lines.append(f"[Slide {number} of {len(deck.slides)}, layout {slide.slide_layout.name}]")
@@ -46,15 +50,14 @@ def _shape(shape: Any) -> list[str]:
 
 
 def _chart(chart: Any) -> list[str]:
-    try:
-        plots = list(chart.plots)
-    except ValueError:
-        return ["[A chart of a kind that upper cannot read]"]
     lines = []
-    for plot in plots:
-        lines.append(f"[{type(plot).__name__} over {list(plot.categories)}]")
-        for series in plot.series:
-            lines.append(f"{series.name}: {list(series.values)}")
+    try:
+        for plot in chart.plots:
+            lines.append(f"[{type(plot).__name__} over {list(plot.categories)}]")
+            for series in plot.series:
+                lines.append(f"{series.name}: {list(series.values)}")
+    except (ValueError, NotImplementedError):
+        lines.append("[A chart whose data upper cannot read]")
     return lines
 
 

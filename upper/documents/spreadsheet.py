@@ -5,7 +5,7 @@ from io import BytesIO
 from itertools import groupby
 from typing import Any
 
-from openpyxl import load_workbook
+from openpyxl import Workbook, load_workbook
 
 from upper.documents.kinds import SPREADSHEET
 from upper.documents.model import Document
@@ -17,9 +17,13 @@ _LEGEND = (
 )
 
 
-def read_spreadsheet(data: bytes) -> Document:
-    formulas = load_workbook(BytesIO(data))
-    results = load_workbook(BytesIO(data), data_only=True)
+def open_spreadsheet(data: bytes) -> tuple[Workbook, Workbook]:
+    """Return the workbook twice: with its formulas, and with their stored results."""
+    return load_workbook(BytesIO(data)), load_workbook(BytesIO(data), data_only=True)
+
+
+def read_spreadsheet(books: tuple[Workbook, Workbook]) -> Document:
+    formulas, results = books
     document = Document(SPREADSHEET)
     lines = [_LEGEND]
     for name, definition in formulas.defined_names.items():

@@ -4,6 +4,7 @@ from io import BytesIO
 from typing import Any
 
 import docx
+from docx.document import Document as WordFile
 from docx.oxml.ns import qn
 from docx.table import Table
 from docx.text.paragraph import Paragraph
@@ -13,8 +14,11 @@ from upper.documents.kinds import WORD
 from upper.documents.model import Document
 
 
-def read_word(data: bytes) -> Document:
-    word = docx.Document(BytesIO(data))
+def open_word(data: bytes) -> WordFile:
+    return docx.Document(BytesIO(data))
+
+
+def read_word(word: WordFile) -> Document:
     lines = []
     for section in word.sections:
         if section.page_width and section.page_height:
