@@ -36,6 +36,7 @@ def test_details_are_replaced(text, details):
     "text",
     [
         "The total should be 1,204.50 or +1200.50, as of 2026-03-31 12:30:45.",
+        "GET /home/index.html from https://shop.test/home/sale/today",
         "name,amount\nDesk,1200.00\nCable,4.50\n",
         "Version 1.2.3 on 127.0.0.1, order 1234567890123, at 1798286033109, git@github.com:a/b.git",
     ],

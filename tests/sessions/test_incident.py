@@ -122,7 +122,7 @@ def test_the_file_of_each_agent_is_recognised(skill, tmp_path):
     files = [log(tmp_path).user("Add").load(skill).path for log in (ClaudeLog, CodexLog, QwenLog)]
     message = {"info": {"role": "user"}, "parts": [{"type": "text", "text": "Add"}]}
     export = {"info": {"id": "ses_1", "directory": str(tmp_path)}, "messages": [message]}
-    files.append(write_files(tmp_path, {"export.json": json.dumps(export, indent=2)}) / "export.json")
+    files.append(write_files(tmp_path, {"export.json": json.dumps(export, indent=2).encode("utf-16")}) / "export.json")
     incidents = [rebuild_incident(skill, str(file)) for file in files]
     assert [incident.agent for incident in incidents] == ["claude_code", "codex", "qwen_code", "opencode"]
     assert {incident.request for incident in incidents} == {"Add"}

@@ -41,7 +41,7 @@ _NUMBER_LABEL = re.compile(
 )
 _ADDRESS_LABEL = re.compile(r"(?:(?:home|street|billing|shipping)[ _-]?)?address|street|地址|住址", re.IGNORECASE)
 _LABELLED_NUMBER = re.compile(r"[+(]?[A-Z]{0,2}\d[\d ().-]{4,}\d")
-_HOME = re.compile(r"(?:/home/|/Users/|\\Users\\)([\w.-]+)")
+_HOME = re.compile(r"(?:(?<![\w.])/(?:home|Users)/|:\\+Users\\+)([\w.-]+)(?=[/\\])")
 
 
 def names_in(text: str) -> Iterator[str]:

@@ -9,6 +9,7 @@ from upper.sessions.turns import Turn
 from upper.sessions.usage import Usage
 
 _OPENING = 400
+_CLOSING_LINES = 8
 _CORRECTS = re.compile(
     r"^\W*(?:(?:no|nope)(?:\s*[,.!:;–—-]|\s*$| (?:it|that|this|the|i|you)\b)|not (?:quite|like|that)\b|wrong\b"
     r"|actually\b|stop\b|wait\b|undo\b|revert\b|instead\b)"
@@ -26,7 +27,7 @@ _CORRECTS = re.compile(
 _APPROVES = re.compile(r"\W*no[, ]+(?:problem|worries|thanks|thank you|need|that['’]?s (?:all|it|fine))", re.IGNORECASE)
 _GOES_ON = re.compile(r"\W*(?:(?:ok|okay|sorry|yes|please|continue|go on|go ahead|proceed|继续)\W*)+", re.IGNORECASE)
 _TRACEBACK = "Traceback (most recent call last)"
-_ERROR_LINE = re.compile(r"error|exception|fatal|fail|cannot|not found|错误|失败", re.IGNORECASE)
+_ERROR_LINE = re.compile(r"error|exception|fatal|fail|cannot|not found|错误|失败")
 
 
 def signals_in(turn: Turn, usage: Usage) -> Iterator[Signal]:
@@ -61,8 +62,8 @@ def describe(step: Step) -> str:
 
 
 def _error_line(step: Step) -> str:
-    lines = step.output.strip().splitlines()
+    lines = step.output.strip().rsplit("\n", _CLOSING_LINES)[-_CLOSING_LINES:]
     for line in reversed(lines):
-        if _ERROR_LINE.search(line):
+        if _ERROR_LINE.search(line.lower()):
             return line.strip()
-    return lines[-1].strip() if lines else step.command
+    return lines[-1].strip() or step.command

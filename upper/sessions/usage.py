@@ -11,7 +11,9 @@ from upper.sessions.turns import Turn
 from upper.skill.read import read_skill
 from upper.skill.snapshot import LITTER
 
-_SCRIPT = re.compile(r".*\.(?:py|sh|bash|js|mjs|cjs|ts|rb|pl|ps1|R|go)|(?:.*/)?(?:scripts|bin)/[^./]+")
+_SUFFIX = r"\.(?:py|sh|bash|js|mjs|cjs|ts|rb|pl|ps1|R|go)"
+_SCRIPT = re.compile(rf".*{_SUFFIX}|(?:.*/)?(?:scripts|bin)/[^./]+")
+_HINT_OF_A_SCRIPT = re.compile(rf"{_SUFFIX}\b|scripts|bin")
 _COMMAND_END = re.compile(r"&&|\|\||[;|\n]")
 _WORD = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s'"()]+)""")
 _ONLY_LOOKS = frozenset(
@@ -63,7 +65,7 @@ class Usage:
         if not step.command:
             return False
         # Most commands have nothing to do with the skill, and are not worth taking apart.
-        if self.loaded is None and not any(name in step.command or name in step.cwd for name in self.names):
+        if not self._may_run_script(step):
             return False
         folder = step.cwd
         for command in _COMMAND_END.split(step.command):
@@ -73,6 +75,11 @@ class Usage:
             elif words and words[0] not in _ONLY_LOOKS and any(self._is_script(word, folder) for word in words):
                 return True
         return False
+
+    def _may_run_script(self, step: Step) -> bool:
+        if self.loaded is None and not any(name in step.command or name in step.cwd for name in self.names):
+            return False
+        return bool(_HINT_OF_A_SCRIPT.search(f"{step.cwd} {step.command}"))
 
     def _is_sought(self, load: SkillLoad) -> bool:
         if not self.skill.names:

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -20,7 +21,7 @@ def records(path: Path, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
     try:
         with _open(path) as source:
             # The pieces of a longer line are no JSON, so it is passed over without being held whole.
-            for line in iter(lambda: source.readline(_LONGEST_LINE), b""):
+            for line in iter(partial(source.readline, _LONGEST_LINE), b""):
                 record = decoded(line, decoder)
                 if record is not None:
                     yield record

@@ -29,12 +29,14 @@ from upper.sessions.events import (
 from upper.sessions.stores.jsonl import decoded, last_change
 from upper.system.errors import UpperError
 from upper.system.files import scratch_dir
+from upper.system.text import read_text
 
 # The database also holds the user's logins. Only these three tables are read.
 _SESSIONS = "SELECT id, parent_id, directory FROM session"
 _MESSAGES = "SELECT id, time_created, data FROM message WHERE session_id = ? ORDER BY time_created, id"
 _PARTS = "SELECT data FROM part WHERE message_id = ? ORDER BY id"
 _LATEST = "SELECT session_id, max(time_created) FROM message GROUP BY session_id"
+_LARGEST_EXPORT = 512 * 2**20
 _WRITING_TOOLS = ("write", "edit", "multiedit", "apply_patch")
 _WHOLE_FILE = re.compile(r"<content>\n(1: .*)\n\n\(End of file - total \d+ lines\)", re.DOTALL)
 _LINE_NUMBER = re.compile(r"^\d+: ", re.MULTILINE)
@@ -112,7 +114,7 @@ def conversations(store: Path) -> Iterator[list[Conversation]]:
 
 
 def exported_in(path: Path) -> Conversation | None:
-    export = decoded(path.read_bytes(), Decoder(_Export))
+    export = decoded(read_text(path, _LARGEST_EXPORT).encode(), Decoder(_Export))
     if export is None:
         return None
 
