@@ -12,19 +12,14 @@ from upper.author.tryout import Tryout, try_cases
 from upper.author.writer import Batch, Order, Written, takes_requests, write_cases
 from upper.evaluate.budget import Budget, MeteredModel
 from upper.evaluate.options import TrialOptions
-from upper.evaluate.subject import Subject, load_subject
+from upper.evaluate.subject import Subject, load_subject_or_bare
 from upper.models.select import choose_fixer, open_model
 from upper.results.trial import Status
 from upper.skill.find import SkillLocation
-from upper.skill.read import read_skill
-from upper.skill.snapshot import Snapshot
 from upper.suite.extend import holds_triggers
-from upper.suite.load import NoSuite
 from upper.suite.model import Case, Suite
 from upper.system.errors import UpperError
 from upper.system.events import activity
-
-_NO_SUITE = Suite(format="skill-up", file="", cases=[])
 
 
 class AddedCase(BaseModel):
@@ -105,11 +100,7 @@ def suite_to_extend(location: SkillLocation) -> SkillLocation:
 
 
 def _load(location: SkillLocation) -> Subject:
-    try:
-        return load_subject(location.root, location.suite_file)
-    except NoSuite:
-        files = Snapshot.read(location.root, follow_links=True)
-        return Subject(location.root, read_skill(location.root), _NO_SUITE, files)
+    return load_subject_or_bare(location.root, location.suite_file)
 
 
 def _store(location: SkillLocation, cases: Sequence[Case]) -> tuple[list[str], Subject, list[Case]]:

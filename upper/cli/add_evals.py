@@ -1,9 +1,7 @@
 """`upper add-evals`."""
 
 import shlex
-import sys
 from contextlib import nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,13 +9,15 @@ import typer
 
 from upper.cli.flags import AsJson, BudgetFlags, Record, SkillPath, TrialFlags
 from upper.cli.output import FAILED, OK, print_error, print_json
+from upper.cli.search_flags import Asker, SearchFlags, can_ask, show_conversation, text_or_stdin
 from upper.system.errors import UpperError
-from upper.system.text import decode, plural
+from upper.system.text import plural
 
 if TYPE_CHECKING:
     from rich.console import Console
 
     from upper.author.add_evals import AddedEvals
+    from upper.findings.add_tests import AddedTests
 
 Wish = Annotated[
     str | None,
@@ -31,56 +31,64 @@ def add_evals(
     *,
     trial: TrialFlags,
     budget: BudgetFlags,
+    search: SearchFlags,
     record: Record = None,
     as_json: AsJson = False,
 ) -> int:
     """Write eval cases for a skill, and try each with and without it.
 
     With no WISH, the cases cover the rules that have none yet, and when the skill should load.
+    With --file, --session or --audit, it writes only tests that show a fault, and so fail.
     """
     from upper.author.add_evals import add_evals as write
     from upper.author.add_evals import suite_to_extend
     from upper.evaluate.budget import Budget, OutOfBudget
+    from upper.findings.add_tests import add_tests
     from upper.models.recording import recording
     from upper.report.terminal import showing
     from upper.skill.find import find_skill
 
     location = suite_to_extend(find_skill(skill))
-    text = _read_wish() if wish == "-" else wish
+    text = text_or_stdin(wish, "WISH")
     spending = Budget(budget.limits())
+    target = location.suite_file or location.root
+    added: AddedEvals
     with showing(as_json) as console, recording(record) if record else nullcontext():
-        confirm = _Asker(console) if sys.stdin.isatty() and not as_json else None
+        asking = console if can_ask(as_json) else None
+        options = search.options(trial.options(), asking)
         try:
-            added = write(location, text, trial.options(), budget=spending, confirm=confirm)
+            if search.given:
+                planned = search.search([location.root], text)
+                show_conversation(planned, console)
+                added = add_tests(location, planned, options, spending)
+                _show_findings(console, added, target)
+                succeeded = planned.complaint is None or added.findings[0].state == "reproduced"
+            else:
+                added = write(location, text, options, budget=spending, confirm=Asker(asking) if asking else None)
+                _show_rules(console, added)
+                _show_cases(console, added)
+                _show_next_step(console, added, target)
+                succeeded = bool(added.cases) or not (added.warnings or added.uncovered)
         except OutOfBudget as error:
             print_error(UpperError(f"nothing was written: {error}"), as_json)
             return FAILED
-        _show_rules(console, added)
-        _show_cases(console, added)
-        _show_next_step(console, added, location.suite_file or location.root)
     if as_json:
         print_json({**added.model_dump(mode="json"), "spent": spending.spent.model_dump()})
-    return OK if added.cases or not (added.warnings or added.uncovered) else FAILED
+    return OK if succeeded else FAILED
 
 
-def _read_wish() -> str:
-    decoded = decode(sys.stdin.buffer.read())
-    if decoded is None or not decoded[0].strip():
-        raise UpperError("WISH is `-`, but standard input holds no UTF-8 or UTF-16 text")
-    return decoded[0]
+def _show_findings(console: "Console", added: "AddedTests", target: Path) -> None:
+    from upper.report.blocks import say
+    from upper.report.faults import finding_lines
+    from upper.report.text import plain
 
-
-@dataclass(frozen=True)
-class _Asker:
-    console: "Console"
-
-    def __call__(self, question: str) -> bool:
-        from upper.report.text import plain
-
-        try:
-            return self.console.input(plain(f"{question} [y/N] ")).strip().lower() in ("y", "yes")
-        except EOFError:
-            return False
+    written = sum(finding.state == "reproduced" for finding in added.findings)
+    say(console, plain(""), *finding_lines(added.findings))
+    if written:
+        command = f"upper fix {shlex.quote(str(target))}"
+        say(console, plain(f"Added {plural(written, 'failing test')}. Read what is new, then: {command}"))
+    else:
+        say(console, plain("No fault was reproduced, so nothing was written."))
 
 
 def _show_rules(console: "Console", added: "AddedEvals") -> None:

@@ -1,18 +1,17 @@
 """What a skill's scripts get when they run confined: its published packages, and none of the user's keys."""
 
 import os
-import posixpath
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from upper.evaluate.requirements import REQUIREMENTS, with_requirements
 from upper.evaluate.script_test_files import is_script_test
+from upper.skill.dotenv import without_dotenv
 from upper.skill.snapshot import Snapshot
 
 _FROM_THE_INDEX = re.compile(r"[A-Za-z0-9][\w.-]*(?:\[[\w, .-]*\])?\s*(?:[<>=!~]=?[\w.*+!<>=~, -]*)?(?:;[^@/\\]*)?")
 _ARCHIVES = (".zip", ".gz", ".tgz", ".tar", ".bz2", ".xz")
-_SAMPLES = (".example", ".sample", ".template")
 
 
 def confined_variables(skills: Sequence[Snapshot], extra: Sequence[str] = ()) -> dict[str, str]:
@@ -28,9 +27,9 @@ def package_folders(variables: dict[str, str]) -> list[Path]:
     return []
 
 
-def may_hold_keys(path: str) -> bool:
-    name = posixpath.basename(path)
-    return name.startswith(".env") and not name.endswith(_SAMPLES) and not is_script_test(path)
+def without_keys(files: Snapshot) -> Snapshot:
+    """Leave out the .env files, but for those that are a test's input."""
+    return without_dotenv(files).changed(files.select(is_script_test))
 
 
 def _wheels_of(files: Snapshot) -> Snapshot:

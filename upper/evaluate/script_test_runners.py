@@ -4,6 +4,7 @@ import ast
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -118,8 +119,10 @@ class Runners:
             raise TrialFault("missing", f"the skill's tests need `{argv[0]}` on PATH")
         command = [program, *argv[1:]]
         writable, readable, hidden = [self.root.parent], package_folders(env), [self.subject.home]
+        if Path(program).is_relative_to(tempfile.gettempdir()):
+            readable.append(Path(program).parent)  # The sandbox has a temporary folder of its own.
         if self.confined:
-            return run_confined(
+            done = run_confined(
                 command,
                 cwd=self.root,
                 timeout=self.deadline.left(),
@@ -129,6 +132,9 @@ class Runners:
                 env=env,
                 or_unconfined=True,
             )
+            if done.exit_code and done.stderr.startswith("bwrap: "):
+                raise TrialFault("setup", f"the sandbox could not start the tests: {clip(done.stderr.strip(), 500)}")
+            return done
         if self.sandbox:
             command = confine(command, writable=writable, readable=readable, hidden=hidden)
         return run_process(command, cwd=self.root, env=env, timeout=self.deadline.left())

@@ -1,8 +1,9 @@
 """Run the tests that a skill ships for its own scripts."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
-from upper.evaluate.confinement import may_hold_keys
+from upper.evaluate.confinement import without_keys
 from upper.evaluate.faults import Deadline, TrialFault
 from upper.evaluate.grading.text_checks import check
 from upper.evaluate.masking import masked
@@ -90,15 +91,15 @@ def _run_in_a_copy(
     confined: bool,
     npm: bool = False,
 ) -> list[Check]:
-    def wanted(path: str) -> bool:
-        return not (confined and may_hold_keys(path))
+    def write(skill: Snapshot, folder: Path) -> None:
+        (without_keys(skill) if confined else skill).write(folder)
 
     with scratch_dir() as scratch:
         root = scratch / subject.home.name
-        files.select(wanted).write(root)
+        write(files, root)
         for name, other in subject.needed.items():
             if inside(scratch, name):
-                other.select(wanted).write(scratch / name)
+                write(other, scratch / name)
         checks = Runners(subject, root, deadline, options.sandbox, confined).run(paths, npm=npm)
     for item in checks:
         item.evidence = item.evidence.replace(f"{root}/", "")

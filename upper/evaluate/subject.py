@@ -14,10 +14,11 @@ from upper.skill.manifest import needed_skills
 from upper.skill.model import SKILL_FILE, Skill
 from upper.skill.read import parse_skill, read_skill
 from upper.skill.snapshot import Snapshot
-from upper.suite.load import load_suite
+from upper.suite.load import NoSuite, load_suite
 from upper.suite.model import Case, SkillSource, Suite
 from upper.system.errors import UpperError
 
+NO_SUITE = Suite(format="skill-up", file="", cases=[])
 _TRIALS_FILE = re.compile(rf"(^|/)iteration-[0-9]+/{re.escape(TRIALS)}$")
 
 
@@ -77,7 +78,20 @@ class Subject:
 
 def load_subject(root: Path, suite_file: Path | None = None, *, home: Path | None = None) -> Subject:
     """`root` may be a temporary copy of the skill whose real folder is `home`."""
-    suite = load_suite(root, suite_file, home=home)
+    return _with_suite(root, load_suite(root, suite_file, home=home), home)
+
+
+def load_subject_or_bare(root: Path, suite_file: Path | None = None, *, home: Path | None = None) -> Subject:
+    """Load a skill that may have no evals yet. It then gets NO_SUITE."""
+    try:
+        return load_subject(root, suite_file, home=home)
+    except NoSuite:
+        if suite_file:
+            raise
+        return _with_suite(root, NO_SUITE, home)
+
+
+def _with_suite(root: Path, suite: Suite, home: Path | None) -> Subject:
     files = _without_results(Snapshot.read(root, follow_links=True))
     text = files.text(SKILL_FILE)
     skill = read_skill(root) if text is None else parse_skill(text, (home or root).name)

@@ -1,0 +1,1 @@
+"""Find the faults that no eval catches, and turn each into a test that fails."""

@@ -1,0 +1,112 @@
+"""Turn a complaint into a test that fails for the reason that the user gave."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from upper.author.material import reach_of
+from upper.author.writer import takes_requests
+from upper.documents.showing import show_files
+from upper.findings.basis import NoBasis
+from upper.findings.complaint import Complaint
+from upper.findings.material import COMPLAINT_CHARACTERS, files_to_send
+from upper.findings.reproduction import Reproduction, SearchedSkill, Unsound
+from upper.findings.second_reader import read_again
+from upper.findings.tools import Candidate, FindingTools, SubmitCase, SubmitTest
+from upper.models.protocol import Message, Model
+from upper.models.tool_loop import Tool, ToolFailure, run_tools
+from upper.results.finding import Finding
+from upper.system.prompts import quote, render
+
+_STEPS = 16
+_STEPS_TO_CONCLUDE = 2
+_INPUT_CHARACTERS = 8000
+_SUMMARY_CHARACTERS = 100
+
+
+class GiveUp(BaseModel):
+    state: Literal["not_reproduced", "question"]
+    detail: str = Field(description="For the user: what you tried and saw, and what would settle it")
+
+
+def reproduce(model: Model, skill: SearchedSkill, complaint: Complaint) -> Reproduction:
+    """Return the complaint's finding, with its test if one could be made to fail."""
+    return _Attempt(model, skill, complaint).run()
+
+
+class _Attempt:
+    def __init__(self, model: Model, skill: SearchedSkill, complaint: Complaint) -> None:
+        self._model = model
+        self._complaint = complaint
+        self._tools = FindingTools(skill, complaint)
+        self._answer: Reproduction | None = None
+        self._last_refusal = ""
+
+    def run(self) -> Reproduction:
+        tools = [
+            *self._tools.tools(),
+            Tool("submit_test", "Hand in a script test. Code runs it at once.", SubmitTest, self._test, final=True),
+            Tool("give_up", "Say that the problem does not show, or needs the author.", GiveUp, self._give_up, True),
+        ]
+        if takes_requests(self._tools.subject):
+            tools.append(Tool("submit_case", "Hand in an eval case. An agent runs it.", SubmitCase, self._case, True))
+        system = render("findings/complaint_system", style=self._tools.style, reach=reach_of(self._tools.subject))
+        messages = [self._briefing()]
+        run_tools(self._model, system, messages, tools, max_steps=_STEPS)
+        if self._answer is None:
+            messages.append(Message(role="user", content=render("findings/conclude")))
+            run_tools(self._model, system, messages, tools, max_steps=_STEPS_TO_CONCLUDE)
+        if self._answer is None:
+            detail = f"{self._model.name} wrote no test that fails for this reason. {self._last_refusal}"
+            return self._without_a_test(GiveUp(state="not_reproduced", detail=detail.strip()))
+        return self._answer
+
+    def _briefing(self) -> Message:
+        files = self._tools.files
+        complaint = self._complaint
+        inputs = show_files({path: file.data for path, file in complaint.files.items()}, _INPUT_CHARACTERS, "")
+        text = render(
+            "findings/complaint",
+            files=files,
+            inline=files_to_send(files, COMPLAINT_CHARACTERS, complaint.text),
+            style=self._tools.style,
+            complaint=complaint,
+            inputs=inputs.text,
+        )
+        return Message(role="user", content=text, pictures=inputs.pictures)
+
+    def _test(self, call: SubmitTest) -> str:
+        try:
+            return self._accept(self._tools.check_test(call))
+        except (Unsound, NoBasis) as error:
+            raise self._refusal(str(error)) from error
+
+    def _case(self, call: SubmitCase) -> str:
+        try:
+            return self._accept(self._tools.check_case(call))
+        except (Unsound, NoBasis) as error:
+            raise self._refusal(str(error)) from error
+
+    def _accept(self, candidate: Candidate) -> str:
+        (reading,) = read_again(self._model, self._tools.subject.skill, [candidate], self._complaint)
+        if reading.verdict != "sound":
+            output = quote(candidate.failure, "output")
+            raise Unsound(f"A second reader did not accept it ({reading.verdict}): {reading.reason}\n{output}")
+        self._answer = candidate.reproduction
+        return "Reproduced."
+
+    def _refusal(self, reason: str) -> ToolFailure:
+        self._last_refusal = reason.partition("\n")[0]
+        return ToolFailure(reason)
+
+    def _give_up(self, call: GiveUp) -> str:
+        self._answer = self._without_a_test(call)
+        return "Reported."
+
+    def _without_a_test(self, call: GiveUp) -> Reproduction:
+        summary = " ".join((self._complaint.user_words or self._complaint.request).split())
+        if len(summary) > _SUMMARY_CHARACTERS:
+            summary = summary[: _SUMMARY_CHARACTERS - 3] + "..."
+        return Reproduction(
+            Finding(summary=summary, source=self._complaint.source, state=call.state, detail=call.detail)
+        )
