@@ -1,0 +1,1 @@
+"""The page on which an author compares outputs, and what they say there."""
