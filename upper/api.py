@@ -13,7 +13,9 @@ from upper.evaluate.budget import Budget, Limits
 from upper.evaluate.budget import OutOfBudget as OutOfBudget
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.run import RunOptions, RunOutcome, run_suite
+from upper.improve.review.outcome import ReviewOutcome
 from upper.repair import manual
+from upper.repair.author_review import AuthorReview
 from upper.repair.diagnose import Diagnosed, diagnose_skill
 from upper.repair.fix import fix_skills
 from upper.repair.lifecycle import Where, subject_on
@@ -85,6 +87,24 @@ def fix(*skills: AnyPath, changed_since: str | None = None, **flags: Any) -> Fix
     options, limits, settings = _take(TrialOptions, flags), _take(Limits, flags), _take(FixSettings, flags)
     _require_all_taken(flags)
     return fix_skills(find_skills([Path(skill) for skill in skills], changed_since), options, limits, settings)
+
+
+def review(
+    skill: AnyPath = ".",
+    *,
+    static: AnyPath | None = None,
+    import_file: AnyPath | None = None,
+    patch: int | None = None,
+    state_dir: AnyPath | None = None,
+) -> ReviewOutcome:
+    """Return the author's votes and comments. `static` also writes the page, and `import_file` first reads feedback."""
+    options = TrialOptions(state_dir=Path(state_dir) if state_dir else None)
+    session = AuthorReview.open(find_skill(Path(skill)), options, patch)
+    if import_file:
+        session.take_in(Path(import_file))
+    if static:
+        session.write_page(Path(static))
+    return session.outcome()
 
 
 def list_sessions(

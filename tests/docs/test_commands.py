@@ -19,6 +19,7 @@ from upper.chat.session import Answer
 from upper.cli.app import COMMANDS, app, load_command
 from upper.evaluate.routing.table import Routing
 from upper.evaluate.run import RunOutcome
+from upper.improve.review.outcome import ReviewOutcome
 from upper.repair.diagnose import Diagnosed
 from upper.repair.lifecycle import Applied, Discarded, RepairState
 from upper.repair.manual import TryOutcome
@@ -46,6 +47,7 @@ OUTPUTS = {
     "discard": Discarded,
     "chat": Answer,
     "run": RunOutcome,
+    "review": ReviewOutcome,
     "add-evals": AddedEvals,
     "compare": Comparison,
     "route": Routing,

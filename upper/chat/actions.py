@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 from rich.text import Text
 
-from upper.chat import changing, creating, looking, past
+from upper.chat import changing, creating, looking, reviewing, past
 from upper.chat.context import ChatContext
 from upper.chat.looking import Nothing
 from upper.chat.results import told
@@ -40,6 +40,7 @@ LOOKING = [
     Action(looking.diagnose, Nothing, "Group the latest failures by cause. Runs the evals if no result is current."),
     Action(looking.show_trial, looking.OneCase, "The transcript and checks of a case's latest trial. Free."),
     Action(past.list_sessions, past.Past, "Only if the user asks about an earlier use: list past conversations."),
+    Action(reviewing.open_review, Nothing, "Open the page where the user compares outputs, votes and comments. Free."),
     Action(looking.show_diff, Nothing, "Show the user what the open repair changes. Lists the patches that wait."),
 ]
 CHANGING = [

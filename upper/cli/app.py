@@ -32,6 +32,7 @@ COMMANDS = {
     "status": ("repair:status", "Show the open repair."),
     "apply": ("repair:apply", "Merge the repair into your files."),
     "discard": ("repair:discard", "Drop the open repair."),
+    "review": ("review:review", "Compare outputs in your browser, vote and comment."),
     "add-evals": ("add_evals:add_evals", "Write eval cases for a skill."),
     "run": ("run:run", "Run the evals."),
     "validate": ("suite:validate", "Check a suite without running it."),
