@@ -75,7 +75,9 @@ def test_skill_creators_newest_feedback_is_read(tmp_path, encoding):
         "iteration-2/eval-0/with_skill/outputs/chart.csv": "a,1",
     }
     state = write_files(tmp_path / "greet-workspace", files)
-    assert [(it.request, it.comment) for it in library.review(skill).comments] == [("Chart the sales.", "缺少 axis labels")]
+    assert [(it.request, it.comment) for it in library.review(skill).comments] == [
+        ("Chart the sales.", "缺少 axis labels")
+    ]
     assert "a,1" in open_comments(state)[0].with_context
 
 

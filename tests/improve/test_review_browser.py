@@ -66,9 +66,11 @@ def test_what_is_typed_while_the_server_is_away_arrives_later(page, server):
     page.context.set_offline(True)
     page.fill("#comment", "Typed offline.")
     page.get_by_text("Not saved").wait_for()
+    page.goto("about:blank")
     page.context.set_offline(False)
-    page.reload()
-    page.wait_for_load_state("networkidle")
+    page.goto(f"{server.url}#summary-1")
+    page.get_by_role("button", name="Finish").click()
+    page.get_by_text("All is saved").wait_for()
     assert list(server.store.read().open_comments.values()) == ["Typed offline."]
 
 

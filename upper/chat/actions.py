@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 from rich.text import Text
 
-from upper.chat import changing, creating, looking, reviewing, past
+from upper.chat import changing, creating, looking, past, reviewing
 from upper.chat.context import ChatContext
 from upper.chat.looking import Nothing
 from upper.chat.results import told

@@ -50,6 +50,8 @@ class ChatContext:
     consent: Consent
     allowance: Allowance
     read_only: bool = False
+    stays_open: bool = False
+    """False for a single request, after which the process ends."""
     has_skill: bool = True
     """False until a chat that was started outside any skill has written one. `location` is then only a folder."""
     progress: Progress = field(default_factory=lambda: Progress(lambda: False))

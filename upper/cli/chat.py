@@ -55,6 +55,7 @@ def chat(
         consent = Consent(console, can_ask=sys.stdin.isatty() and console.file.isatty())
         context = ChatContext(location, replace(options, fixer=fixer), console, consent, allowance, read_only)
         context.has_skill = found is not None
+        context.stays_open = request is None
         session = Chat(context, open_model(fixer), resume=resume)
         if request is None:
             from upper.chat.terminal import converse

@@ -77,7 +77,7 @@ def _prose(text: str) -> Markup:
 
 
 def _previews(files: dict[str, bytes], request: str) -> list[Preview]:
-    previews = []
+    previews: list[Preview] = []
     for name in by_importance(files, request):
         data = files[name]
         preview = Preview(name, len(data))

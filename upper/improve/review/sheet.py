@@ -83,7 +83,9 @@ def _differs(run: Run, latest: Run) -> bool:
     """Whether a case of both was run on another version or model. Another tool's result does not say, and counts."""
     fingerprints = {trial.case_id: trial.fingerprint for trial in latest.primary}
     for trial in run.primary:
-        if trial.case_id in fingerprints and (not trial.fingerprint or trial.fingerprint != fingerprints[trial.case_id]):
+        if trial.case_id in fingerprints and (
+            not trial.fingerprint or trial.fingerprint != fingerprints[trial.case_id]
+        ):
             return True
     return False
 

@@ -63,7 +63,8 @@ async function send(route) {
   const sent = new Map([...unsent].map((pair) => [pair, pair.note]));
   try {
     const response = await fetch(route, { method: "POST", body: notesOf(sent.keys()) });
-    if (!response.ok) throw new Error(await response.text());
+    const answer = await response.text();
+    if (!response.ok) throw new Error(answer);
   } catch (error) {
     report(`Not saved (${error.message}). Is upper still running? The summary can save a file.`, true);
     one("#download").hidden = false;
