@@ -5,7 +5,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from contextlib import suppress
 from types import SimpleNamespace
 
@@ -13,16 +12,11 @@ import psutil
 import pytest
 
 from tests.support.skills import says, write_skill
+from tests.support.waiting import wait_until
 from upper.results.read import read_run
+from upper.system.events import Notice, listening
 
 pytestmark = pytest.mark.real
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 90
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 @pytest.fixture
@@ -96,6 +90,41 @@ def test_stopping_ends_the_trial_on_its_worker_and_a_lost_scheduler_is_an_error(
     with suppress(ProcessLookupError):
         os.kill(int(mark.read_text()), signal.SIGKILL)
     assert outcome.code == 2 and "connection to the cluster was lost" in outcome.err
+
+
+def test_losing_every_worker_is_a_warning_and_losing_the_scheduler_then_ends_the_wait(upper, tmp_path, cluster):
+    mark = tmp_path / "started"
+    cases = {f"c{number}": says("hello") for number in range(6)}
+    skill = write_skill(tmp_path / "greet", cases=cases, agent=f"import time; open('{mark}', 'w'); time.sleep(100)")
+
+    def kill_workers():
+        wait_until(mark.exists)
+        for worker in cluster.workers:
+            worker.kill()
+
+    def kill_scheduler_once_warned(event):
+        if isinstance(event, Notice) and "lost all its workers" in event.text:
+            cluster.scheduler.kill()
+
+    threading.Thread(target=kill_workers, daemon=True).start()
+    with listening(kill_scheduler_once_warned):
+        outcome = upper("run", skill, "--scheduler", cluster.address, "--max-minutes", "1")
+    assert "lost all its workers" in outcome.err
+    assert outcome.code == 2 and "connection to the cluster was lost" in outcome.err
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_a_lost_scheduler_prints_no_traceback(tmp_path, cluster, how):
+    mark = tmp_path / "started"
+    cases = {f"c{number}": says("hello") for number in range(8)}
+    skill = write_skill(tmp_path / "greet", cases=cases, agent=f"import time; open('{mark}', 'w'); time.sleep(100)")
+    argv = [sys.executable, "-m", "upper", "run", skill, "--scheduler", cluster.address]
+    with subprocess.Popen(argv, stderr=subprocess.PIPE, text=True) as run:
+        wait_until(mark.exists)
+        cluster.scheduler.send_signal(how)
+        said = run.communicate(timeout=90)[1]
+    assert run.returncode == 2 and "connection to the cluster was lost" in said
+    assert "Traceback" not in said
 
 
 def test_a_scheduler_that_is_not_there(upper, tmp_path, monkeypatch):

@@ -1,7 +1,7 @@
 """Put skills where an engine finds them, and take them away again."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -25,22 +25,24 @@ class Installation:
     skill: InstalledSkill
     targeted: bool = False
     users_workspace: Path | None = None
-    _written: dict[Path, File] = field(default_factory=dict)
+    _written: dict[str, File] = field(default_factory=dict)
     _replaced: dict[Path, tuple[bytes, int]] = field(default_factory=dict)
     """The content and mode of what was there."""
-    _new_folders: list[Path] = field(default_factory=list)
+    _new_folders: list[str] = field(default_factory=list)
 
     def write(self, files: Snapshot) -> None:
         folder = self.skill.folder
-        there = {name for name in files if (folder / name).is_file()} if folder.is_dir() else set()
+        tops = {name.partition("/")[0] for name in files}
+        taken = {top for top in tops if os.path.lexists(folder / top)}
+        there = {name for name in files if name.partition("/")[0] in taken and (folder / name).is_file()}
         staying = {name for name in sorted(there) if self._stays(name, files[name])}
         files = files.select(lambda name: name not in staying) if staying else files
         for name in there - staying:
             path = (folder / name).resolve()
             self._replaced[path] = path.read_bytes(), path.stat().st_mode
-        self._written = {(folder / name).resolve() if name in there else folder / name: files[name] for name in files}
-        folders = {parent for path in self._written for parent in path.parents}
-        self._new_folders = sorted((path for path in folders if not path.exists()), reverse=True)
+        self._written = {f"{folder}/{name}": files[name] for name in files if name not in there}
+        self._written |= {str((folder / name).resolve()): files[name] for name in there - staying}
+        self._new_folders = _missing_folders(self._written)
         files.write(folder)
 
     def _stays(self, name: str, file: File) -> bool:
@@ -57,11 +59,12 @@ class Installation:
 
     def undo(self) -> None:
         """What the agent changed stays. What the skill replaced comes back, as the folder may be the user's own."""
-        for path, file in self._written.items():
+        for name, file in self._written.items():
+            path = Path(name)
             with suppress(OSError):
                 if path.resolve() != path or not path.is_file():
                     continue
-                if path.read_bytes() == file.data:
+                if path.stat().st_size == file.size and path.read_bytes() == file.data:
                     if path not in self._replaced:
                         path.unlink()
                 elif path in self._replaced and self.users_workspace:
@@ -73,8 +76,18 @@ class Installation:
                     path.chmod(mode)
         for folder in self._new_folders:
             with suppress(OSError):
-                folder.rmdir()
+                os.rmdir(folder)
         self._written, self._replaced, self._new_folders = {}, {}, []
+
+
+def _missing_folders(files: Iterable[str]) -> list[str]:
+    """Return the folders that writing these files would make, the deepest first."""
+    missing = set()
+    for folder in {path.rpartition("/")[0] for path in files}:
+        while folder and folder not in missing and not os.path.exists(folder):
+            missing.add(folder)
+            folder = os.path.dirname(folder)
+    return sorted(missing, reverse=True)
 
 
 def _keep_edit(path: Path) -> None:

@@ -13,7 +13,7 @@ from upper.skill.lint import Finding, lint_skill
 from upper.skill.snapshot import File, Snapshot
 from upper.suite.model import Case, Suite
 from upper.system.errors import UpperError
-from upper.system.files import scratch_dir
+from upper.system.files import real_path, scratch_dir
 
 Plan = dict[str, TrialRequest]
 """By case id, or by `case@engine` when there are several engines."""
@@ -95,9 +95,9 @@ class Version:
         files = self._folder.working(self.files)
         # The user's own links out of the skill must still lead there. A patch's new ones lead nowhere.
         outward = {
-            path: File(bytes((home / path).resolve()), link=True)
+            path: File(bytes(real_path(home / path)), link=True)
             for path, file in files.items()
-            if file.link and file == self._folder.on_disk.get(path) and not (home / path).resolve().is_relative_to(home)
+            if file.link and file == self._folder.on_disk.get(path) and not real_path(home / path).is_relative_to(home)
         }
         files.changed(outward).write(scratch / home.name)
         return scratch / home.name

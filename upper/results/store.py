@@ -2,18 +2,24 @@
 
 import hashlib
 import json
+import os
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
 from upper.results.trial import Trial
-from upper.skill.snapshot import File, Snapshot
+from upper.skill.snapshot import File, LargeFile, Snapshot
 from upper.system.errors import UpperError
 from upper.system.files import remove_tree, write_atomic, write_json
 
 FORMAT_VERSION = 1
+_DAMAGED = (
+    "this stored version of the skill is damaged or missing. "
+    "Restore it, or end the repair with `upper discard` and start again"
+)
 
 
 def require_known_format(version: int, path: Path) -> None:
@@ -73,20 +79,39 @@ class SnapshotStore:
 
     def put(self, files: Snapshot) -> str:
         listing = self._folder / f"{files.digest}.json"
-        if not listing.exists():
-            entries = {path: [self._put_data(file.data), file.executable, file.link] for path, file in files.items()}
+        if not listing.exists() or not listing.stat().st_size:
+            entries = {path: [self._put_file(file), file.executable, file.link] for path, file in files.items()}
             write_json(listing, {"format_version": FORMAT_VERSION, "files": entries})
         return files.digest
 
     def get(self, digest: str) -> Snapshot:
         listing = self._folder / f"{digest}.json"
-        stored = json.loads(listing.read_bytes())
-        require_known_format(stored["format_version"], listing)
-        entries = stored["files"].items()
-        return Snapshot({path: File((self._folder / name).read_bytes(), *kind) for path, (name, *kind) in entries})
+        try:
+            stored = json.loads(listing.read_bytes())
+            require_known_format(stored["format_version"], listing)
+            version = Snapshot({path: self._get_file(*entry) for path, entry in stored["files"].items()})
+        except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError) as error:
+            raise UpperError(_DAMAGED, listing) from error
+        if version.digest != digest:
+            raise UpperError(_DAMAGED, listing)
+        return version
 
-    def _put_data(self, data: bytes) -> str:
-        name = hashlib.sha256(data).hexdigest()
-        if not (self._folder / name).exists():
-            write_atomic(self._folder / name, data)
+    def _get_file(self, name: str, executable: bool, link: bool) -> File:
+        stored = File.read(self._folder / name)
+        if isinstance(stored, LargeFile):
+            return LargeFile(stored.blob, executable)
+        return File(stored.data, executable, link)
+
+    def _put_file(self, file: File) -> str:
+        name = file.blob.sha256 if isinstance(file, LargeFile) else hashlib.sha256(file.data).hexdigest()
+        path = self._folder / name
+        if path.exists() and path.stat().st_size == file.size:
+            return name
+        if isinstance(file, LargeFile):
+            # Neither of the two is ever written to again, so they can be one file.
+            with suppress(OSError):
+                self._folder.mkdir(parents=True, exist_ok=True)
+                os.link(file.blob.path, path)
+                return name
+        write_atomic(path, file.data)
         return name

@@ -7,7 +7,7 @@ import secrets
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,8 @@ from upper.system.guardian import guard_folder
 from upper.system.owners import give_owner, make_folder
 
 SCRATCH_PREFIX = "upper-tmp-"
+_scratch_folders: dict[Path, list[Callable[[], None]]] = {}
+"""Those in use, each with what is to be done before it goes."""
 
 
 def write_atomic(path: Path, data: bytes | str, mode: int | None = None) -> None:
@@ -37,6 +39,11 @@ def write_atomic(path: Path, data: bytes | str, mode: int | None = None) -> None
 def write_json(path: Path, value: Any) -> None:
     # A file name that is not UTF-8 becomes JSON's own escape, and so reads back the same.
     write_atomic(path, (json.dumps(value, ensure_ascii=False, indent=2) + "\n").encode(errors="backslashreplace"))
+
+
+def real_path(path: Path) -> Path:
+    """Follow every link. Unlike `Path.resolve`, this does not raise for a link that leads to itself."""
+    return Path(os.path.realpath(path))
 
 
 def inside(root: Path, relative: str | Path) -> Path | None:
@@ -81,7 +88,24 @@ def scratch_dir(label: str = "") -> Iterator[Path]:
             with suppress(OSError):
                 fcntl.flock(lock, fcntl.LOCK_EX)
             draft.rename(folder)
+            _scratch_folders[folder] = []
             yield folder
+            for action in _scratch_folders[folder]:
+                action()
         finally:
+            _scratch_folders.pop(folder, None)
             remove_tree(folder)
             os.close(lock)
+
+
+def scratch_holding(path: Path) -> Path | None:
+    """Return the scratch folder that a path lies in, if it lies in one."""
+    for folder in path.parents:
+        if folder in _scratch_folders:
+            return folder
+    return None
+
+
+def before_removal(scratch: Path, action: Callable[[], None]) -> None:
+    """Call `action` when the block of this scratch folder ends without an error."""
+    _scratch_folders[scratch].append(action)

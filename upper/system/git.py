@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -78,6 +79,15 @@ class Git:
         stream = io.BytesIO(self.data("cat-file", "--batch", stdin=os.fsencode("".join(f"{name}\n" for name in names))))
         sizes = (stream.readline().split()[-1] for _ in names)
         return [stream.read(int(size) + 1)[:-1] if size.isdigit() else None for size in sizes]
+
+    def save_object(self, name: str, target: Path) -> None:
+        """Write what a blob holds to a file, without keeping it in memory."""
+        with target.open("wb") as file:
+            command = ["git", "cat-file", "blob", name]
+            env = {**os.environ, **self._env}
+            done = subprocess.run(command, cwd=self.folder, env=env, stdout=file, stderr=subprocess.PIPE, check=False)
+        if done.returncode:
+            raise GitError(f"git cat-file failed: {os.fsdecode(done.stderr).strip()}", self.folder)
 
 
 def zero_ended(items: Iterable[str]) -> bytes:

@@ -106,7 +106,7 @@ def _start_guardian() -> IO[bytes]:
 
 def _duties_left() -> list[tuple[str, Any]]:
     """Wait for upper to end."""
-    duties = {}
+    duties: dict[int, tuple[str, Any]] = {}
     for line in sys.stdin.buffer:
         if not line.endswith(b"\n"):
             break

@@ -1,9 +1,12 @@
 """Run trials on a dask.distributed cluster. A request carries its files, and a worker uses its own keys."""
 
+import asyncio
 import logging
 import secrets
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from functools import partial
 from typing import Any
 
@@ -17,6 +20,10 @@ from upper.system.stop import POLL_SECONDS, Stopped, StopScope, check_stop, stop
 
 CONNECT_SECONDS = 10
 _STOP_SECONDS = 3
+_WATCH_SECONDS = 2.0
+_LOST = "--scheduler: the connection to the cluster was lost. Run the command again when the scheduler is back"
+# Dask also reports a broken connection by cancelling what waited on it.
+_FAILURES = (Exception, asyncio.CancelledError)
 _running: dict[str, StopScope] = {}
 
 
@@ -33,13 +40,39 @@ def cluster_runner(address: str, runner: Runner) -> Iterator[Runner]:
         client = connect(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise UpperError(f"--scheduler: cannot reach {address}: {error}") from error
+    closing = threading.Event()
     try:
-        if not client.nthreads():
+        if not _count_workers(client):
             warn(f"The cluster at {address} has no workers yet; trials wait for one.")
+        watch = partial(_watch_workers, client, address, closing)
+        threading.Thread(target=copy_context().run, args=(watch,), daemon=True).start()
         yield partial(_submit, client, runner)
     finally:
-        with suppress(OSError):
+        closing.set()
+        with suppress(*_FAILURES):
             client.close(timeout=_STOP_SECONDS)
+
+
+def _count_workers(client: Any) -> int:
+    """Raises UpperError if the scheduler does not answer."""
+    if client.status != "running":
+        raise UpperError(_LOST)
+    try:
+        return len(client.sync(client.scheduler.ncores, callback_timeout=CONNECT_SECONDS))
+    except _FAILURES as error:
+        raise UpperError(_LOST) from error
+
+
+def _watch_workers(client: Any, address: str, closing: threading.Event) -> None:
+    """Warn when the last worker goes. The scheduler would hold the trials for a new one without a word."""
+    # A lost scheduler is for the trials to report.
+    with suppress(UpperError):
+        before = _count_workers(client)
+        while not closing.wait(_WATCH_SECONDS):
+            now = _count_workers(client)
+            if before and not now:
+                warn(f"The cluster at {address} has lost all its workers; trials wait for a new one. Ctrl-C stops.")
+            before = now
 
 
 def _submit(client: Any, runner: Runner, request: TrialRequest) -> Trial:
@@ -51,13 +84,13 @@ def _submit(client: Any, runner: Runner, request: TrialRequest) -> Trial:
             check_stop()
         outcome: tuple[Trial, list[Event]] = future.result()
     except Stopped:
-        with suppress(Exception):
+        with suppress(*_FAILURES):
             client.cancel([key])
             client.run(_stop, key, callback_timeout=_STOP_SECONDS, on_error="ignore")
         raise
-    except Exception as error:
-        if client.status != "running":
-            raise UpperError("--scheduler: the connection to the cluster was lost") from error
+    except _FAILURES as error:
+        # If the scheduler is gone, this raises, and no trial takes the blame.
+        _count_workers(client)
         message = f"the cluster could not run this trial; every worker needs this version of upper: {error!r}"
         return request.blank_trial("ERROR", message).model_copy(update={"fault": "crash"})
     trial, events = outcome

@@ -6,6 +6,7 @@ from pathlib import Path
 from upper.skill.diff import OutOfScope
 from upper.skill.model import SKILL_FILE
 from upper.skill.snapshot import File, Snapshot
+from upper.system.files import real_path
 
 _MAX_HOPS = 40
 
@@ -58,16 +59,16 @@ def with_links_restored(copy: Snapshot, original: Snapshot, home: Path) -> Snaps
             copy = copy.changed({**dict.fromkeys(copied), path: link})
         elif copied and resolve(original, path) is None:
             raise OutOfScope(
-                f"{path} is a link to {(home / path).resolve()}, and the copy differs from that. "
+                f"{path} is a link to {real_path(home / path)}, and the copy differs from that. "
                 "Make the change there yourself, and the rest in a fresh `upper draft`."
             )
     return copy
 
 
 def _behind(home: Path, link: str) -> dict[str, File]:
-    target = (home / link).resolve()
+    target = real_path(home / link)
     if target.is_file():
-        return {link: File(target.read_bytes(), bool(target.stat().st_mode & 0o100))}
+        return {link: File.read(target)}
     if not target.is_dir() or home.is_relative_to(target):
         return {}
     return {f"{link}/{name}": file for name, file in Snapshot.read(target, follow_links=True).items()}

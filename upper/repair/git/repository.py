@@ -9,12 +9,13 @@ import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from upper.skill.model import SKILL_FILE
-from upper.skill.snapshot import EXECUTABLE_MODE, LINK_MODE, File, Snapshot
+from upper.skill.snapshot import EXECUTABLE_MODE, LINK_MODE, File, LargeFile, Snapshot
+from upper.system.blobs import LARGE_BYTES, Blob, blob_written_by
 from upper.system.errors import UpperError
 from upper.system.files import scratch_dir
 from upper.system.git import Git, repository_of, zero_ended
@@ -44,6 +45,7 @@ class Repository:
         self.git = Git(top, {"GIT_DIR": str(private_dir), "GIT_WORK_TREE": str(top)} if private_dir else {})
         # A tree is named by its hash, so it never changes.
         self._read_tree = lru_cache(maxsize=4)(self._load_tree)
+        self._large_blob = cache(self._load_large_blob)
 
     @classmethod
     def around(cls, home: Path) -> "Repository | None":
@@ -219,7 +221,7 @@ class Repository:
         changes = self._read_tree(subtree).changes_to(files)
         absent = "0" * len(subtree or "")
         entries = [f"0 {absent}\t{path}" for path, file in changes.items() if file is None]
-        entries += [f"{file.git_mode} {self._blob(file.data)}\t{path}" for path, file in changes.items() if file]
+        entries += [f"{file.git_mode} {self._blob(file)}\t{path}" for path, file in changes.items() if file]
         with self._index(subtree, "") as index:
             self.git(*_OWN_INDEX, "update-index", "-z", "--index-info", stdin=zero_ended(entries), env=index)
             tree = self.git(*_OWN_INDEX, "write-tree", env=index)
@@ -231,8 +233,10 @@ class Repository:
     def _full(self, path: str) -> str:
         return f"{self.prefix}/{path}" if self.prefix else path
 
-    def _blob(self, data: bytes) -> str:
-        return self.git("hash-object", "-w", "--stdin", "--no-filters", stdin=data)
+    def _blob(self, file: File) -> str:
+        if isinstance(file, LargeFile):
+            return self.git("hash-object", "-w", "--no-filters", str(file.blob.path))
+        return self.git("hash-object", "-w", "--stdin", "--no-filters", stdin=file.data)
 
     def _subtree(self, root: str | None) -> str | None:
         return self.git.maybe("rev-parse", "--verify", "--quiet", f"{root}:{self.prefix}") if root else None
@@ -240,15 +244,24 @@ class Repository:
     def _load_tree(self, tree: str | None) -> Snapshot:
         if tree is None:
             return Snapshot()
-        rows = [row.split("\t", 1) for row in _split(self.git.data("ls-tree", "-r", "-z", "--full-tree", tree))]
-        blobs = [(path, *about.split()) for about, path in rows if " blob " in about]
-        found = zip(blobs, self.git.objects([blob[3] for blob in blobs]), strict=True)
-        files = {}
-        for (path, mode, _, name), data in found:
+        files: dict[str, File] = {}
+        small = []
+        for row in _split(self.git.data("ls-tree", "-r", "-z", "--long", "--full-tree", tree)):
+            about, path = row.split("\t", 1)
+            mode, kind, name, size = about.split()
+            if kind == "blob" and size.isdigit() and int(size) >= LARGE_BYTES:
+                files[path] = LargeFile(self._large_blob(name), mode == EXECUTABLE_MODE)
+            elif kind == "blob":
+                small.append((path, mode, name))
+        contents = self.git.objects([name for _, _, name in small])
+        for (path, mode, name), data in zip(small, contents, strict=True):
             if data is None:
                 raise UpperError(f"Git has lost the object {name}, which holds {self._full(path)}", self.location)
             files[path] = File(data, mode == EXECUTABLE_MODE, mode == LINK_MODE)
         return Snapshot(files)
+
+    def _load_large_blob(self, name: str) -> Blob:
+        return blob_written_by(lambda path: self.git.save_object(name, path))
 
     @contextmanager
     def _index(self, tree: str | None, prefix: str) -> Iterator[dict[str, str]]:

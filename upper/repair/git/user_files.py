@@ -4,6 +4,7 @@ The two differ by ignored files, and by whatever Git converts on the way in (lin
 """
 
 import os
+import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -116,7 +117,7 @@ def read_without(folder: Path, state: Path) -> Snapshot:
 def remember_secrets_in(files: Snapshot) -> None:
     """Files such as `.env` reach trials and the fixer's shell, so their keys are masked like the environment's."""
     for path, file in files.items():
-        if len(file.data) <= _SETTINGS_BYTES and path.count("/") <= _SETTINGS_DEPTH and (text := file.text):
+        if file.size <= _SETTINGS_BYTES and path.count("/") <= _SETTINGS_DEPTH and (text := file.text):
             named = _ASSIGNMENT.findall(text) if ".env" in path else []
             for value in [*(c.value for c in credentials_in(text)), *(v for name, v in named if is_secret_name(name))]:
                 remember_secret(value)
@@ -144,8 +145,13 @@ def put_files(home: Path, files: Mapping[str, File | None]) -> None:
 
 
 def _nested_repositories(home: Path, files: Snapshot) -> tuple[str, ...]:
-    folders = {parent for path in files for parent in Path(path).parents if parent.name}
-    return tuple(f"{folder.as_posix()}/" for folder in folders if (home / folder / ".git").exists())
+    folders = set()
+    for path in files:
+        folder = posixpath.dirname(path)
+        while folder and folder not in folders:
+            folders.add(folder)
+            folder = posixpath.dirname(folder)
+    return tuple(f"{folder}/" for folder in folders if os.path.exists(f"{home}/{folder}/.git"))
 
 
 def _secret_files(home: Path, files: Snapshot, committed: Snapshot) -> set[str]:
