@@ -109,7 +109,7 @@ def test_losing_every_worker_is_a_warning_and_losing_the_scheduler_then_ends_the
     threading.Thread(target=kill_workers, daemon=True).start()
     with listening(kill_scheduler_once_warned):
         outcome = upper("run", skill, "--scheduler", cluster.address, "--max-minutes", "1")
-    assert "lost all its workers" in outcome.err
+    assert "lost all its workers" in outcome.out
     assert outcome.code == 2 and "connection to the cluster was lost" in outcome.err
 
 

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tarfile
 from pathlib import Path
 
@@ -45,7 +46,8 @@ def import_image(folder, tools, env):
     programs = {f"bin/{name}": shutil.which(name) for name in _PROGRAMS.split()}
     programs["usr/bin/env"] = shutil.which("env")
     python = Path(sys.executable).resolve()
-    needing = [*programs.values(), python, *Path(tools).glob("node_modules/.bin/*")]
+    modules = Path(sysconfig.get_path("stdlib")).glob("lib-dynload/*.so")
+    needing = [*modules, *programs.values(), python, *Path(tools).glob("node_modules/.bin/*")]
     linked = subprocess.run(["ldd", *needing], capture_output=True, text=True, check=False).stdout
     libraries = {path.lstrip("/"): path for path in _LIBRARY.findall(linked)}
 

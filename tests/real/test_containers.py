@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 import psutil
@@ -213,5 +214,18 @@ def test_without_bubblewrap_a_container_serves_the_flag_and_the_fixer(no_bubblew
     assert only_trial(upper("run", skill, "--sandbox", "--json")).response.strip() == MARK
 
     script_fixer(model_server, call("run", command=f"echo found $(ls {MARK} SKILL.md)"), "I give up.")
-    upper("fix", skill, *FIXER, "--max-attempts=1")
+    upper("fix", skill, *FIXER, "--sandbox", "--max-attempts=1")
     assert any(f"found {MARK} SKILL.md" in seen.text for seen in fixer_requests(model_server))
+
+
+def test_without_bubblewrap_a_skills_requirements_reach_the_container(no_bubblewrap, upper, tmp_path):
+    wheel = "words-1-py3-none-any.whl"
+    script = f"ls {MARK} && python3 -c 'import words; print(words.GREETING)'"
+    skill = shell_skill(tmp_path, script, {"type": "none"}, files={"requirements.txt": f"--no-index\n./{wheel}\n"})
+    with zipfile.ZipFile(skill / wheel, "w") as archive:
+        archive.writestr("words.py", "GREETING = 'hello'")
+        archive.writestr("words-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: words\nVersion: 1\n")
+        archive.writestr("words-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        archive.writestr("words-1.dist-info/RECORD", "")
+    outcome = upper("run", skill, "--sandbox", "--json")
+    assert only_trial(outcome).response.split() == [MARK, "hello"], outcome.err

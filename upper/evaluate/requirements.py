@@ -14,9 +14,11 @@ from pathlib import Path
 
 from upper.evaluate.faults import TrialFault
 from upper.skill.snapshot import Snapshot
-from upper.system.events import activity
+from upper.system.container import CONTAINER_PACKAGES
+from upper.system.events import activity, warn
 from upper.system.files import cache_dir, remove_tree, scratch_dir
 from upper.system.process import run_process
+from upper.system.sandbox import confine, sandbox_image
 from upper.system.secrets import redact, without_secrets
 from upper.system.stop import pause
 from upper.system.text import clip
@@ -41,6 +43,9 @@ def with_requirements(env: Mapping[str, str], skills: Sequence[Snapshot], extra:
         return dict(env)
     python = python_on(env)
     inputs = [_inputs(files).digest for files in wanting]
+    image = sandbox_image()
+    if image:
+        inputs.append(image.id)
     key = hashlib.sha256(repr((python, os.path.realpath(python), inputs, extra)).encode()).hexdigest()[:16]
     folder = cache_dir() / "environments" / key
     if not (folder / _READY).exists():
@@ -99,10 +104,26 @@ def _build(folder: Path, python: str, skills: Sequence[Snapshot], extra: Sequenc
                 _run([*install, "-r", REQUIREMENTS], scratch / str(number))
             if extra:
                 _run([*install, *extra], scratch)
+            if sandbox_image():
+                _install_for_container(folder / CONTAINER_PACKAGES, scratch, len(skills), extra)
     except TrialFault as error:
         _failures[folder] = (time.monotonic() + _REMEMBER_FAILURE_SECONDS, str(error))
         raise
     (folder / _READY).touch()
+
+
+def _install_for_container(target: Path, scratch: Path, skills: int, extra: Sequence[str]) -> None:
+    """Install the packages again with the sandbox image's Python, which cannot load those built for this machine."""
+    target.mkdir()
+    pip = ["python3", "-m", "pip", "install", "--quiet", "--no-input", "--upgrade", "--target", str(target)]
+    install = confine(pip, writable=[target, scratch])
+    try:
+        for number in range(skills):
+            _run([*install, "-r", REQUIREMENTS], scratch / str(number))
+        if extra:
+            _run([*install, *extra], scratch)
+    except TrialFault as error:
+        warn(f"Confined commands may lack packages. In the sandbox's image, {error}")
 
 
 def _installer(python: str, scratch: Path) -> list[str]:

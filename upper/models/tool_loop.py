@@ -12,7 +12,7 @@ from upper.models.structured import describe
 from upper.models.waiting import time_limit
 from upper.system.secrets import redact
 from upper.system.stop import check_stop
-from upper.system.text import clip
+from upper.system.text import BrokenText, clip
 
 LoopEnd = Literal["reply", "final_tool", "max_steps"]
 Mask = Callable[[str], str]
@@ -103,7 +103,7 @@ def _result(call: ToolCall, tools: dict[str, Tool], mask: Mask, cut_off: bool) -
         output = tool.run(_arguments(call, tool))
         pictures = output.pictures if isinstance(output, ToolOutput) else ()
         return _answer(call, mask(output), False, pictures)
-    except ToolFailure as failure:
+    except (ToolFailure, BrokenText) as failure:
         return _answer(call, mask(str(failure)), True)
 
 

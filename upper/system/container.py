@@ -23,6 +23,8 @@ from upper.system.text import clip
 
 PROGRAM_VARIABLE = "UPPER_CONTAINER"
 NETWORK_VARIABLE = "UPPER_CONTAINER_NETWORK"
+CONTAINER_PACKAGES = "in-container"
+"""The folder of a virtual environment that has its packages as the sandbox image's Python installed them."""
 _PROGRAMS = ("docker", "podman")
 _CLIENT_SETTINGS = ("DOCKER_", "CONTAINER_", "CONTAINERS_", "PODMAN_", "STORAGE_", "DBUS_")
 _ASK_SECONDS = 30

@@ -10,9 +10,10 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from upper.system.container import Image, Layout, machine_variables, reserved_name
+from upper.system.container import CONTAINER_PACKAGES, Image, Layout, machine_variables, reserved_name
 from upper.system.guardian import guard_with_command
 
 # A path to a program of this machine means the image's program of the same name.
@@ -47,6 +48,12 @@ def main(plan_text: str, argv: Sequence[str]) -> int:
     folder = layout.inside(Path.cwd())
     mark = secrets.token_hex(8)
     variables = _variables_inside(dict(os.environ), host, layout) | {"PWD": str(folder), "UPPER_COMMAND": mark}
+    packages = Path(variables.get("VIRTUAL_ENV", "/"), CONTAINER_PACKAGES)
+    if not plan["container"] and packages.is_dir():
+        layout = replace(layout, readable=[*layout.readable, str(packages)])
+        del variables["VIRTUAL_ENV"]
+        variables["PYTHONPATH"] = str(packages)
+        variables["UPPER_PATH_FIRST"] += f"{packages}/bin:"
     os.environ.clear()
     os.environ.update(host)
 

@@ -113,9 +113,10 @@ def confine(
     image = sandbox_image()
     if image:
         name = os.path.basename(argv[0])
-        if argv[0] == shutil.which(name) and not _is_within(Path(argv[0]), [*writable, *readable]):
+        layout = _layout(writable, readable, network)
+        if argv[0] == shutil.which(name) and not layout.shares(argv[0]):
             argv = [name, *argv[1:]]
-        return in_new_container(argv, image, _layout(writable, readable, network))
+        return in_new_container(argv, image, layout)
     program = bubblewrap()
     if not program:
         warn(f"Commands that a model writes run unconfined, since {NO_SANDBOX}.")
@@ -150,6 +151,7 @@ def _layout(writable: Sequence[Path], readable: Sequence[Path], network: bool) -
     to_write = {str(path.resolve()) for path in writable if path.exists()}
     to_read = set()
     for path in readable:
-        if path.exists() and not _is_within(path, _SYSTEM_FOLDERS):
+        is_virtual_environment = (path / "pyvenv.cfg").exists()
+        if path.exists() and not is_virtual_environment and not _is_within(path, _SYSTEM_FOLDERS):
             to_read.add(str(path))
     return Layout(sorted(to_write), sorted(to_read - to_write), network="host" if network else "none")

@@ -16,6 +16,10 @@ _BINARY_OPENINGS = tuple("\x01\x02\x03\x04\x05\x06")
 _MARK = "\ufeff"
 
 
+class BrokenText(UpperError):
+    """Text that no file can hold. JSON lets a model write half of a character."""
+
+
 @dataclass(frozen=True)
 class TextStyle:
     """How a text was saved."""
@@ -25,13 +29,13 @@ class TextStyle:
     newline: str = "\n"
 
     def encode(self, text: str) -> bytes:
-        """Return the bytes to save for a text with plain newlines. Raises UpperError if it is no valid Unicode."""
+        """Return the bytes to save for a text with plain newlines. Raises BrokenText if it is no valid Unicode."""
         try:
             return self.bom + text.replace("\n", self.newline).encode(self.encoding)
         except UnicodeEncodeError as error:
             half = f"\\u{ord(error.object[error.start]):04x}"
             line = error.object.count(self.newline, 0, error.start) + 1
-            raise UpperError(
+            raise BrokenText(
                 f"line {line} of the new text holds {half}, which is only half of an emoji or another character. "
                 "Write the whole character"
             ) from error

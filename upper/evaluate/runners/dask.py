@@ -34,7 +34,9 @@ def cluster_runner(address: str, runner: Runner) -> Iterator[Runner]:
         import distributed
     except ImportError as error:
         raise UpperError("--scheduler needs Dask: install upper with its `dask` extra") from error
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    # Each has a level of its own, and would print a traceback for what upper reports in a sentence.
+    for name in ("distributed", "distributed.client", "tornado", "tornado.application"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     connect: Any = distributed.Client
     try:
         client = connect(address, timeout=CONNECT_SECONDS, set_as_default=False)
