@@ -1,0 +1,1 @@
+"""Real faults from the histories of public skills."""
