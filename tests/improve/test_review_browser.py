@@ -5,7 +5,7 @@ import pytest
 from upper.improve.pairs import Judgement, Output, Pair
 from upper.improve.review.feedback import FeedbackStore
 from upper.improve.review.server import ReviewServer
-from upper.improve.review.sheet import Sheet, sides
+from upper.improve.review.sheet import Sheet
 
 pytestmark = pytest.mark.real
 
@@ -48,7 +48,7 @@ def test_keys_vote_blind_and_a_reload_loses_nothing(page, server):
     first = server.sheet.pairs[0]
     page.goto(server.url)
     assert "patch" not in page.inner_text("main") and "warmer" not in page.inner_text("main")
-    page.keyboard.press("1" if sides(first)["A"] == "old" else "3")
+    page.keyboard.press("1" if first.sides["A"] == "old" else "3")
     page.keyboard.press("c")
     page.keyboard.type("Use 1 name, s'il vous plaît")
     page.reload()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -30,28 +31,29 @@ Prefer = Callable[[Output, Output], Preference]
 """Says which of two outputs is better. The first is A."""
 
 
-def judge_outputs(prefer: Prefer, old: Output, new: Output) -> Judgement:
+def judge_outputs(prefer: Prefer, old: Output, new: Output, a_is: Winner = "old") -> Judgement:
+    """Return the winner, with the reason that the judge gave when the version `a_is` was A."""
     if old.content == new.content:
         return Judgement(winner="tie", reason="The outputs are the same.")
-    judgement = _in_both_orders(prefer, old, new)
+    judgement = _in_both_orders(prefer, old, new, a_is)
     old_length, new_length = _length(old), _length(new)
     if judgement.winner != "new" or new_length <= old_length * NOTABLY_LONGER:
         return judgement
     # A judge that goes by size now prefers the old output, while one that goes by substance sees nothing new in it.
     padded = _padded(old, min(new_length * new_length // max(old_length, 1), 3 * new_length))
-    if _in_both_orders(prefer, padded, new).winner != "new":
+    if _in_both_orders(prefer, padded, new, a_is).winner != "new":
         return Judgement(winner="tie", reason="The new output won only while it was the longer one.")
     return judgement
 
 
-def _in_both_orders(prefer: Prefer, old: Output, new: Output) -> Judgement:
+def _in_both_orders(prefer: Prefer, old: Output, new: Output, a_is: Winner) -> Judgement:
     old_first: dict[str, Winner] = {"A": "old", "B": "new", "tie": "tie"}
     new_first: dict[str, Winner] = {"A": "new", "B": "old", "tie": "tie"}
     one = prefer(old, new)
     other = prefer(new, old)
     if old_first[one.better] != new_first[other.better]:
         return Judgement(winner="tie", reason="The verdict changed with the order of the outputs.")
-    return Judgement(winner=old_first[one.better], reason=f"With the old output as A: {one.reason}")
+    return Judgement(winner=old_first[one.better], reason=one.reason if a_is == "old" else other.reason)
 
 
 def _length(output: Output) -> int:
@@ -83,7 +85,7 @@ class PairJudge:
         """Return None if the model gives no usable answer."""
         assert pair.old
         try:
-            return judge_outputs(lambda first, second: self._prefer(pair, first, second), pair.old, pair.new)
+            return judge_outputs(partial(self._prefer, pair), pair.old, pair.new, pair.sides["A"])
         except ModelError as error:
             if error.fault not in ("bad_reply", "refused", "too_long"):
                 raise

@@ -58,6 +58,15 @@ class Pair(_WithFiles):
         """Made from what is shown, so a vote stays with the very outputs that it was about."""
         return fingerprint_of(self.request, self.old and self.old.content, self.new.content)
 
+    @property
+    def sides(self) -> dict[str, Winner]:
+        """The version under each letter of the review page. It looks random, and is the same on every visit."""
+        if self.old is None:
+            return {"A": "new"}
+        if int(self.id[0], 16) % 2:
+            return {"A": "old", "B": "new"}
+        return {"A": "new", "B": "old"}
+
 
 def _input_files(case: Case) -> dict[str, bytes]:
     files = {}

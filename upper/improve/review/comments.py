@@ -7,7 +7,6 @@ from upper.documents.showing import show_files
 from upper.improve.pairs import Pair
 from upper.improve.review.feedback import FeedbackStore
 from upper.improve.review.importing import import_skill_creator_feedback
-from upper.improve.review.sheet import sides
 from upper.system.prompts import render
 
 _ROOM = 8000
@@ -22,7 +21,7 @@ class Comment:
     def with_context(self) -> str:
         """The comment with the request and the outputs, under the letters that the author saw."""
         outputs = []
-        for letter, version in sides(self.pair).items():
+        for letter, version in self.pair.sides.items():
             output = self.pair.new if version == "new" else self.pair.old
             assert output
             files = show_files(output.files, _ROOM, self.pair.request, pictures=False).text

@@ -15,7 +15,7 @@ from upper.documents import read_document
 from upper.documents.showing import by_importance
 from upper.improve.pairs import Pair
 from upper.improve.review.feedback import Feedback
-from upper.improve.review.sheet import Sheet, sides
+from upper.improve.review.sheet import Sheet
 from upper.report.text import clean, diff_lines
 from upper.system.text import clip
 
@@ -58,7 +58,7 @@ def _pair_data(pair: Pair, feedback: Feedback) -> dict[str, object]:
     note = feedback.notes.get(pair.id)
     return {
         "id": pair.id,
-        "sides": sides(pair),
+        "sides": pair.sides,
         "judge": pair.judgement and pair.judgement.winner,
         "note": note and note.model_dump(),
         "handled": feedback.handled.get(pair.id),
@@ -119,5 +119,5 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(shown=_shown, prose=_prose, previews=_previews, sides=sides, diff_lines=diff_lines)
+    environment.globals.update(shown=_shown, prose=_prose, previews=_previews, diff_lines=diff_lines)
     return environment

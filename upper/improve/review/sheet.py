@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from upper.improve.pairs import Pair, Winner
+from upper.improve.pairs import Pair
 from upper.results.read import recent_runs
 from upper.results.run import Run
 from upper.results.state import read_stored
@@ -36,15 +36,6 @@ class Sheet(BaseModel):
             return cls.model_validate_json(path.read_bytes())
         except ValidationError as error:
             raise UpperError("this file is damaged; delete it", path) from error
-
-
-def sides(pair: Pair) -> dict[str, Winner]:
-    """Return which version stands under each letter. It looks random, and is the same on every visit."""
-    if pair.old is None:
-        return {"A": "new"}
-    if int(pair.id[0], 16) % 2:
-        return {"A": "old", "B": "new"}
-    return {"A": "new", "B": "old"}
 
 
 def sheet_of_runs(state: Path) -> Sheet | None:

@@ -137,8 +137,8 @@ function drawSummary() {
 // The versions and the judge's view stay hidden until the author has voted.
 function drawRow(row, pair) {
   const verdicts = [];
-  if (pair.note.vote) verdicts.push(`You: ${labels[pair.note.vote]}.`);
-  if (pair.note.vote && pair.judge) verdicts.push(`Judge: ${labels[pair.judge]}.`);
+  if (pair.note.vote) verdicts.push(`You chose: ${labels[pair.note.vote]}.`);
+  if (pair.note.vote && pair.judge) verdicts.push(`The judge: ${labels[pair.judge]}.`);
   if (pair.note.vote) verdicts.push(`A was ${labels[pair.sides.A]}.`);
   if (!pair.note.vote && pair.sides.B) verdicts.push("No vote yet.");
   if (pair.handled && pair.handled === pair.note.comment.trim()) verdicts.push("A fix has dealt with this comment.");
