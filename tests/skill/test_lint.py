@@ -33,6 +33,22 @@ def found(tmp_path, files):
 
 
 FAULTS = [
+    ("byte_order_mark", "SKILL.md", 1, {"SKILL.md": page()["SKILL.md"].encode("utf-8-sig")}),
+    ("file_not_utf8", "SKILL.md", 1, {"SKILL.md": page()["SKILL.md"].encode("utf-16")}),
+    ("setting_type", "SKILL.md", 4, page(more="argument-hint: [city]\n")),
+    ("setting_type", "SKILL.md", 4, page(more="metadata: none\n")),
+    ("setting_type", "SKILL.md", 4, page(more="paths: src/**\n")),
+    ("setting_type", "SKILL.md", 4, page(more="disable-model-invocation: yes\n")),
+    ("setting_misspelt", "SKILL.md", 4, page(more="disable_model_invocation: true\n")),
+    ("frontmatter_invalid", "SKILL.md", 5, page(more="license: MIT\nlicense: BSD\n")),
+    ("frontmatter_dashes", "SKILL.md", 3, page(description="Totals --- use when asked.")),
+    ("description_tag", "SKILL.md", 3, page(description="Use when given a <file>.")),
+    ("body_substituted", "SKILL.md", 5, page("Pay $1 a mile.\n")),
+    ("body_substituted", "SKILL.md", 7, page("Open $0.\n`awk '{print $1}'`\n", more="argument-hint: file\n")),
+    ("home_path", "SKILL.md", 5, page("Run /Users/mkato/skills/total.py.\n")),
+    ("home_path", "scripts/run.py", 1, python(r"open(r'C:\Users\mkato\rates.csv')")),
+    ("syntax_error", "scripts/run.py", 1, python("print(f'{total')")),
+    ("link_missing", "SKILL.md", 9, page("```md\n    ```\n[a](a.md)\n```\n[b](b.md)\n")),
     ("file_unreadable", "SKILL.md", 2, {"SKILL.md": b"---\nname: caf\xe9\n---\n"}),
     ("frontmatter_missing", "SKILL.md", 1, {"SKILL.md": "# Totals\n"}),
     ("frontmatter_invalid", "SKILL.md", 3, page(description="Use when: totals are wanted")),
@@ -116,6 +132,17 @@ FAULTS = [
 ]
 
 SOUND = [
+    page("Pay \\$1 a mile, $0.50 a stop, or $29 a day. Save to /home/user/a.txt or /Users/<name>/a.txt.\n"),
+    page("Fix issue $0.\n", more='argument-hint: "[issue]"\n'),
+    page(description="Проверка роли. Используй после создания роли."),
+    page("```js\nlogin({ password: 'password123', adminPassword: 'Test@123' })\n```\n"),
+    page("From the repo root, run `scripts/train.py`.\n"),
+    page("Run `scripts/training/run.py`. This skill does not ship `scripts/run.py`.\n"),
+    page("`jinja2` must be there.\n") | python("import jinja2"),
+    python("type Row = dict", "print(f'{row['a']}')"),
+    python("import os, sys", "os.path.join(os.getcwd(), sys.argv[1])", "open(f'tiles/{sys.argv[1]:04d}')"),
+    {"load.js": "import http from 'k6/http';\nhttp.get(url);\n"},
+    {"check.workflow.js": "export const meta = {};\nconst all = await agent('a');\nreturn all;\n"},
     page(description="当" * 1024),
     page(description="A helper.", more="disable-model-invocation: true\n"),
     page("[a](https://example.com/a.md) [b](#top) [c](url) [d]({file}.md) [e](/docs/e.md) `[f](f.md)` x[1](y)\n"),
@@ -163,6 +190,12 @@ def test_every_rule_is_tested_and_documented(pytestconfig):
     manual = (pytestconfig.rootpath / "docs" / "health.md").read_text()
     assert {"file_misnamed", *(fault[0] for fault in FAULTS)} == set(RULES)
     assert [rule for rule, (severity, _) in RULES.items() if f"| `{rule}` | {severity} |" not in manual] == []
+
+
+def test_fix_quotes_an_argument_hint(upper, tmp_path):
+    root = write_files(tmp_path / "totals", page(more="argument-hint: [city]\n"))
+    assert upper("lint", root, "--fix", "--strict").code == 0
+    assert "argument-hint: '[city]'" in (root / "SKILL.md").read_text()
 
 
 def test_a_copy_has_the_name_and_neighbours_of_its_home(tmp_path):
@@ -254,7 +287,8 @@ def test_fix_changes_only_the_faults(tmp_path, upper, mark, encoding, newline):
     files = {"SKILL.md": saved(BROKEN), "manifest.json": saved('{"a": "总",\n "name":"x"}'), "references/rates.md": "R"}
     root = write_files(tmp_path / "totals", files)
     result = upper("lint", root, "--fix", "--json")
-    assert (result.code, result.json["findings"]) == (0, [])
+    left = [each for each in result.json["findings"] if each["rule"] not in ("byte_order_mark", "file_not_utf8")]
+    assert (result.code, left) == (0, [])
     assert {each["rule"] for each in result.json["fixed"]} == {
         "frontmatter_invalid",
         "name_invalid",
@@ -284,6 +318,8 @@ def test_real_skills_have_only_their_known_faults(corpus):
         if each.rule not in advice
     }
     assert faults == {
+        ("deep-review-loop", "byte_order_mark"),
+        ("requesting-code-review", "body_substituted"),
         ("springboot-verification", "frontmatter_invalid"),
         ("neo4j-spring-data-skill", "frontmatter_invalid"),
         ("swiftui-patterns", "frontmatter_invalid"),

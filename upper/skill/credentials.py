@@ -41,6 +41,12 @@ _PLACEHOLDER = re.compile(
 # A variable, a template, a call, a path or an attribute names a credential without being one.
 _REFERENCE = re.compile(r"^[$%{<~/.]|[(\[]$|^[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$|^[A-Za-z_]\w*(?:\.[A-Za-z_]\w{0,24})+$")
 _WORDS = re.compile(r"[a-z]+\d{0,3}(?:[_/-](?:[a-z]+\d{0,3}|\d{1,3}))+")
+_STOCK = re.compile(
+    r"(?i)(?:(?:my|new|old|the|super|secure|strong|valid|invalid|wrong|test|demo|admin|root|user|guest|login|default"
+    r"|secret|p[a@]ss(?:w[o0]r?d)?|pwd|key|token|welcome|hello|qwerty|asdf|abc(?:def?)?|foo|bar)[\W_]?){1,4}"
+    r"(?:1|12|123|1234|12345|123456(?:7|78|789)?|456|789|20\d\d)?[\W_]{0,3}"
+)
+"""The passwords of tutorials, such as `password123` and `Test@123`."""
 
 
 @dataclass(frozen=True)
@@ -82,4 +88,6 @@ def _lines_holding(text: str, word: str) -> Iterator[int]:
 def _looks_chosen(value: str) -> bool:
     """Whether a value whose shape proves nothing looks like a real one: letters and digits, and not just words."""
     mixed = re.search(r"\d", value) and re.search(r"[A-Za-z]", value)
-    return bool(mixed) and not _REFERENCE.search(value) and not _WORDS.fullmatch(value)
+    if not mixed or _REFERENCE.search(value):
+        return False
+    return not _WORDS.fullmatch(value) and not _STOCK.fullmatch(value)

@@ -29,6 +29,16 @@ _SUFFIXES = {
     ".yml": "YAML",
     ".toml": "TOML",
 }
+_CAUSED_BY_NEW_GRAMMAR = (
+    "f-string",
+    "invalid syntax",
+    "expected '('",
+    "expected ':'",
+    "unterminated string",
+    "multiple",
+)
+_PYTHON_2_HANDLER = re.compile(r"except [\w.]+, *[a-z]\w*:")
+_WORKFLOW = re.compile(r"^export (?=const meta\b)", re.MULTILINE)
 _INTERPRETERS = {"python": "Python", "uv": "Python", "bash": "shell", "sh": "shell", "node": "JavaScript"}
 
 
@@ -64,14 +74,42 @@ def language_of(path: str, text: str) -> str | None:
     return _SUFFIXES.get(PurePosixPath(path).suffix.lower())
 
 
+def needs_newer_python(path: str, file: File) -> bool:
+    """Whether the file is Python that only a later version than this one can read."""
+    text = file.text
+    if text is None or language_of(path, text) != "Python":
+        return False
+    return syntax_problem(path, file) is None and _compile_error(text) is not None
+
+
 def _python(text: str) -> Fault | None:
+    error = _compile_error(text)
+    if error is None or _is_newer_python(text, error):
+        return None
+    return error.msg, error.lineno
+
+
+def _compile_error(text: str) -> SyntaxError | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             # Only the compiler sees such faults as a `return` outside a function.
             compile(text, "script", "exec", dont_inherit=True)
     except SyntaxError as error:
-        return error.msg, error.lineno
+        return error
     return None
+
+
+def _is_newer_python(text: str, error: SyntaxError) -> bool:
+    """LibCST knows the latest grammar, but little else, so it is asked only about what new grammar can cause."""
+    if not error.msg.startswith(_CAUSED_BY_NEW_GRAMMAR) or _PYTHON_2_HANDLER.search(error.text or ""):
+        return False
+    import libcst
+
+    try:
+        libcst.parse_module(text)
+    except (libcst.ParserSyntaxError, libcst.CSTValidationError, SyntaxError):
+        return False
+    return True
 
 
 def _json(text: str) -> Fault | None:
@@ -110,6 +148,9 @@ def _shell(text: str) -> Fault | None:
 
 def _javascript(text: str) -> Fault | None:
     """Valid as either kind of module, since which one applies depends on files around it."""
+    if _WORKFLOW.search(text) and re.search(r"^return\b", text, re.MULTILINE):
+        # Claude Code runs a workflow script as the body of a function.
+        text = f"async function workflow() {{{_WORKFLOW.sub('', text)}\n}}"
     if not (plain := _complaint(["node", "--check"], "script.cjs", text)):
         return None
     if not (module := _complaint(["node", "--check"], "script.mjs", text)):

@@ -6,7 +6,7 @@ from upper.repair.git.links import skill_text
 from upper.repair.guards.change import Change, Refusal
 from upper.skill.model import SKILL_FILE, Skill
 from upper.skill.read import parse_skill
-from upper.skill.syntax import syntax_problem
+from upper.skill.syntax import needs_newer_python, syntax_problem
 from upper.suite.model import Suite
 from upper.system.errors import Problem
 
@@ -57,6 +57,8 @@ def _syntax_fault(change: Change) -> str | None:
         old, new = change.old.get(path), change.new.get(path)
         if new and (problem := syntax_problem(path, new)) and not (old and syntax_problem(path, old)):
             return f"{problem}. Correct the syntax there."
+        if new and needs_newer_python(path, new) and not (old and needs_newer_python(path, old)):
+            return f"{path} now needs a newer Python than the one here. Write it so that older versions read it too."
     return None
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from upper.skill.lint.contents import check_secrets, check_syntax, read_scripts
 from upper.skill.lint.dependencies import check_imports, check_needed_skills, check_pins
+from upper.skill.lint.hosts import check_hosts
 from upper.skill.lint.instructions import check_instructions
 from upper.skill.lint.links import check_links
 from upper.skill.lint.manifest import check_manifest
@@ -32,6 +33,7 @@ def _findings(target: Target) -> Iterator[Finding]:
     listed = list(listed_requirements(target))
     stated = dependencies(target.files, target.skill.frontmatter)
     yield from check_instructions(target)
+    yield from check_hosts(target)
     yield from check_links(target)
     yield from check_syntax(target)
     yield from check_secrets(target)

@@ -9,7 +9,7 @@ from upper.skill.lint.code import Script
 from upper.skill.lint.other_code import read_javascript, read_shell
 from upper.skill.lint.python_code import read_python
 from upper.skill.lint.rules import Finding, finding
-from upper.skill.lint.target import Target, is_sample, is_test
+from upper.skill.lint.target import Target, is_run, is_test
 from upper.skill.syntax import line_end_problem, syntax_problem
 from upper.system.errors import UpperError
 from upper.system.git import Git
@@ -29,14 +29,14 @@ def read_scripts(target: Target) -> Iterator[Script]:
     for path, text in target.texts.items():
         for endings, shebang, read in _READERS:
             if path.endswith(endings) or shebang.match(text):
-                if _is_run(path) and not is_test(path) and (script := read(path, text)):
+                if is_run(path) and not is_test(path) and (script := read(path, text)):
                     yield script
                 break
 
 
 def check_syntax(target: Target) -> Iterator[Finding]:
     for path in target.texts:
-        if not _is_run(path) or _ALLOWS_COMMENTS.search(path):
+        if not is_run(path) or _ALLOWS_COMMENTS.search(path):
             continue
         if problem := syntax_problem(path, target.files[path]):
             yield finding("syntax_error", path, problem.line, problem.message)
@@ -51,12 +51,6 @@ def check_secrets(target: Target) -> Iterator[Finding]:
         ]
         if found and not _is_private(target, path):
             yield from (finding("secret", path, line, f"a credential is written here ({kind})") for line, kind in found)
-
-
-def _is_run(path: str) -> bool:
-    return (path.startswith("scripts/") and "/templates/" not in path) or not (
-        is_sample(path) or path.startswith("reference")
-    )
 
 
 def _is_private(target: Target, path: str) -> bool:

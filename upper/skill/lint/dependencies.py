@@ -25,6 +25,9 @@ _PACKAGE_OF = {
     "sklearn": "scikit-learn", "yaml": "pyyaml", "botocore": "boto3", "pkg_resources": "setuptools",
 }  # fmt: skip
 _INSTALL_COMMAND = re.compile(r"(?:\b(?:pip3?|uv|conda|poetry|npm|pnpm|yarn|bun) (?:install|add|i)|--with) ([^\n`]+)")
+_SAYS_NEEDED = re.compile(r"(?i)\b(?:requires|dependenc(?:y|ies)|prerequisites?)\b.{0,40}:|依赖|зависимост")
+_NAME_AS_CODE = re.compile(r"`([A-Za-z][\w-]*)(?:[<>=~][^`\n]*)?`")
+_VERSIONED = re.compile(r"""([A-Za-z][\w-]*)(?:: *["']?)? ?[<>=~]=""")
 _LOCK_FILES = ("package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "uv.lock", "poetry.lock")
 
 
@@ -48,14 +51,26 @@ def check_imports(
 
 
 def _in_prose(target: Target) -> list[str]:
-    """Packages that the instructions tell the agent to install, or that `compatibility` names."""
+    """Packages that the instructions name or tell the agent to install, or that a file of any format lists."""
     commands = [
         line
         for path, text in target.texts.items()
         if path.endswith((".md", ".sh"))
         for line in _INSTALL_COMMAND.findall(text)
     ]
-    return re.findall(r"@?\w[\w./-]*\w", " ".join([*commands, str(target.skill.frontmatter.get("compatibility", ""))]))
+    needs = [str(target.skill.frontmatter.get("compatibility", ""))]
+    for path, text in target.texts.items():
+        if path.endswith(".md"):
+            needs += _names_of_needs(text)
+        elif path.endswith((".yaml", ".yml", ".toml", ".txt", ".cfg")):
+            needs += _VERSIONED.findall(text)
+    return re.findall(r"@?\w[\w./-]*\w", " ".join([*commands, *needs]))
+
+
+def _names_of_needs(page: str) -> list[str]:
+    """The lines that say what is needed, and every name that the page sets as code."""
+    lines = [line for line in page.split("\n") if _SAYS_NEEDED.search(line)]
+    return [*lines, *_NAME_AS_CODE.findall(page)]
 
 
 def _provides(declared: str, module: str, package: str) -> bool:

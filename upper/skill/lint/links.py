@@ -5,16 +5,15 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from urllib.parse import unquote
 
+from upper.skill.lint.mentions import means_own_file
 from upper.skill.lint.rules import Finding, finding
 from upper.skill.lint.target import Target, is_sample, line_at
 from upper.skill.model import SKILL_FILE
 
-_FENCE = re.compile(r"[ \t>]*(?:[-*+] +|\d+[.)] +)?(`{3,}|~{3,})(.*)")
 _NOT_PROSE = re.compile(r"```[^\n]{1,1000}?```|``[^\n]{1,1000}?``|`[^`\n]+`|<!--[\s\S]{0,5000}?-->")
-_INDENTED_LINK = re.compile(r"(?m)^[ >]{0,12}(?: {4}|\t).*\]\(")
 # Not after a dot, where it is the slash of `..\..\a.md`.
 _ESCAPE = re.compile(r"(?<!\.)\\([!-/:-@\[-`{-~])")
 _LINK = re.compile(
@@ -23,13 +22,10 @@ _LINK = re.compile(
 )
 _ROOT_VARIABLE = r"\{baseDir\}/|\$\{?(?:CLAUDE_)?SKILL_(?:DIR|ROOT)\}?/"
 _MENTION = re.compile(
-    r"(?:references?|scripts|assets|templates)/[\w./-]{0,150}\w\.[A-Za-z]\w{0,5}(?![\w/*{<-])", re.ASCII
+    r"(?:references?|scripts|assets|templates)/[\w./-]{0,150}\w\.[A-Za-z]\w{0,5}(?![\w/*{<-]|\.\w)", re.ASCII
 )
 _FROM_ROOT = re.compile(rf"(?:(?<![\w/.~}}>-])(?:\./)?|{_ROOT_VARIABLE})\Z", re.ASCII)
 _PLACEHOLDER = re.compile(r"[{}<>*$|\[\]…]|\.\.\.|path/to|xxx|YYYY|NNN|^www\.|^[\w-]+\.(?:com|org|io|net)(?:/|$)")
-_ILLUSTRATION = re.compile(
-    r"(?i)\be\.g\.|example|such as|\b(?:creat|generat|sav|writ)(?:e|es|ing)\b|例如|示例|生成|创建"
-)
 
 
 @dataclass(frozen=True)
@@ -84,12 +80,12 @@ def _references(target: Target, page: str) -> Iterator[Reference]:
     text = target.texts[page]
     linked: set[str] = set()
     sound: set[str] = set()
-    for match in _LINK.finditer(_prose(text)) if "](" in text or "]: " in text else ():
+    for match in _LINK.finditer(text) if "](" in text or "]: " in text else ():
         group = match.lastindex or 0
         if match[group] in sound:
             continue
         reference = Reference(page, match.start(group), match[group], is_link=True)
-        if _names_a_file(reference.path):
+        if _names_a_file(reference.path) and _counts_as_link(target, reference):
             linked.update(reference.places)
             if reference.places[0] in target.files:
                 sound.add(reference.written)
@@ -101,17 +97,15 @@ def _references(target: Target, page: str) -> Iterator[Reference]:
         before = text[max(start, match.start() - 200) : match.start()]
         if not _FROM_ROOT.search(before) or _PLACEHOLDER.search(match[0]):
             continue
-        if match[0] in target.files or (page == SKILL_FILE and _means_own_file(target, match[0], before)):
+        if match[0] in target.files or (page == SKILL_FILE and means_own_file(target, match[0], before)):
             yield Reference(page, match.start(), match[0], is_link=False)
 
 
-def _means_own_file(target: Target, path: str, before: str) -> bool:
-    folder = path.partition("/")[0]
-    conventional = folder in ("references", "scripts") or target.exists(folder)
-    of_another_skill = (
-        re.search(r"[\w-]+-skill`?(?:'s)? `?$|skill's `?$", before) and "this skill" not in before.lower()
-    )
-    return conventional and not of_another_skill and not _ILLUSTRATION.search(before)
+def _counts_as_link(target: Target, reference: Reference) -> bool:
+    """Not one that a sample of code only shows. Parsing is slow, so it waits for a link that leads nowhere."""
+    if reference.places[0] in target.files or any(map(target.exists, reference.places)):
+        return True
+    return _prose(target.texts[reference.file]).startswith(reference.written, reference.start)
 
 
 def _names_a_file(path: str) -> bool:
@@ -121,30 +115,17 @@ def _names_a_file(path: str) -> bool:
     return bool(re.search(r"\w\.[A-Za-z]\w{0,7}$|\w/$", path))
 
 
+@lru_cache(maxsize=1)
 def _prose(text: str) -> str:
     """With code and comments blanked out, so that every offset stays the same."""
-    lines, fence = text.split("\n"), ""
-    for number, line in enumerate(lines):
-        match = _FENCE.match(line) if "```" in line or "~~~" in line else None
-        if fence or (match and "`" not in match[2]):
-            lines[number] = " " * len(line)
-            if match and not fence:
-                fence = match[1]
-            elif match and match[1].startswith(fence) and not match[2].strip():
-                fence = ""
-    # Parsing is slow, and few pages have an indented link outside a fence.
-    for number in _indented_code(text) if _INDENTED_LINK.search("\n".join(filter(str.strip, lines))) else ():
-        lines[number] = " " * len(lines[number])
-    return _NOT_PROSE.sub(lambda span: " " * len(span[0]), "\n".join(lines))
-
-
-def _indented_code(text: str) -> Iterator[int]:
-    """The indexes of its lines. It takes a parser to tell it from the indented text of a list."""
     from markdown_it import MarkdownIt
 
-    for token in MarkdownIt().disable("inline").parse(text.replace("\r", " ")):
-        if token.type == "code_block" and token.map:
-            yield from range(*token.map)
+    lines = text.split("\n")
+    for token in MarkdownIt().disable(["inline", "html_block"]).parse(text.replace("\r", " ")):
+        if token.type in ("fence", "code_block") and token.map:
+            for number in range(*token.map):
+                lines[number] = " " * len(lines[number])
+    return _NOT_PROSE.sub(lambda span: " " * len(span[0]), "\n".join(lines))
 
 
 def _nearest(target: Target, reference: Reference) -> str | None:

@@ -11,7 +11,7 @@ from upper.skill.document import parse_json, quote_value
 from upper.skill.frontmatter import read_frontmatter
 from upper.skill.lint import Finding, lint_skill
 from upper.skill.lint.links import broken_references
-from upper.skill.lint.target import Target, read_target
+from upper.skill.lint.target import Target, key_line, read_target
 from upper.skill.manifest import MANIFEST_FILE
 from upper.skill.model import SKILL_FILE
 from upper.skill.read import parse_skill
@@ -81,6 +81,17 @@ def _may_be_text(value: str) -> bool:
     return balanced and not unclosed and not re.fullmatch(r"[|>][-+\d]*\s*", value)
 
 
+def _argument_hint(target: Target) -> Edits:
+    """`[city]` is meant as text, though YAML reads a list."""
+    if not isinstance(target.skill.frontmatter.get("argument-hint"), list):
+        return
+    lines = target.texts[SKILL_FILE].split("\n")
+    index = key_line(target.texts[SKILL_FILE], "argument-hint") - 1
+    key = _KEY_AND_VALUE.match(lines[index])
+    if key and lines[index].rstrip().endswith("]"):
+        yield SKILL_FILE, "\n".join(quote_value(lines, index, key.end()))
+
+
 def _name(target: Target) -> Edits:
     """The folder's name, if that is a valid one."""
     text, name = target.texts[SKILL_FILE], target.home.name
@@ -121,6 +132,7 @@ def _paths(target: Target) -> Edits:
 
 _MENDERS: tuple[tuple[tuple[str, ...], Callable[[Target], Edits]], ...] = (
     (("frontmatter_invalid", "description_cut_short"), _frontmatter),
+    (("setting_type",), _argument_hint),
     (("name_invalid", "name_mismatch"), _name),
     (("manifest_name",), _manifest_name),
     (("link_missing", "file_missing"), _paths),

@@ -55,9 +55,11 @@ def read_javascript(path: str, text: str) -> Script:
     script = Script(path, "javascript")
     text = _JS_COMMENT.sub("", text)
     for match in _JS_IMPORT.finditer(text):
-        if match[1] not in _NODE_MODULES:
+        if match[1] not in _NODE_MODULES and match[1] != "k6":
             script.imports.setdefault(match[1], line_at(text, match.start()))
     limited = re.search(r"(?i)timeout['\"]?\s*[:=,}]|\.setTimeout\(|\bsignal\b|AbortController", text)
+    # k6 is a runtime of its own, whose requests end after a minute.
+    limited = limited or re.search(r"""from ["']k6/http""", text)
     for match in _JS_REQUEST.finditer(text):
         script.uses("network", line := line_at(text, match.start()))
         if not limited:

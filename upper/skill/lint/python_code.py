@@ -18,6 +18,8 @@ _NETWORK = re.compile(r"(?:httpx|aiohttp|urllib3|websockets?|playwright|selenium
 _ALWAYS_SHELL = re.compile(r"os\.(?:system|popen)|subprocess\.get(?:status)?output|asyncio\.create_subprocess_shell")
 _WRITES = re.compile(r".*\.write_(?:text|bytes)|shutil\.(?:copy\w*|move|rmtree)|os\.(?:remove|unlink|rename|makedirs)")
 _CONFINES_PATHS = ("relative_to(", "commonpath(", ".parents:", ".startswith(", "fullmatch(", "choices=")
+_WORKING_FOLDER = re.compile(r"cwd", re.IGNORECASE)
+_WHOLE_PATH = re.compile(r"path|dir|folder|root|out(?:put)?\b|rel", re.IGNORECASE)
 _PATH_CALLS = ("open", "os.path.join", "pathlib.Path")
 _BRANCHES = {
     kind for kind in vars(ast).values() if isinstance(kind, type) and issubclass(kind, ast.AST) and kind._fields
@@ -108,7 +110,10 @@ class _Reader:
         under_folder = len(parts) > 1 or isinstance(node, ast.BinOp) or any(map(_has_slash, [first, *rest]))
         if self._checks_paths or not under_folder or self._names.is_input(first, set()):
             return
-        if any(self._names.is_input(piece, set()) for piece in rest):
+        if _WORKING_FOLDER.search(ast.unparse(first)):
+            return
+        names = [piece for piece in rest if not _WHOLE_PATH.search(ast.unparse(piece))]
+        if any(self._names.is_input(piece, set()) for piece in names):
             self._script.report("path_from_input", node.lineno, "input is joined to a folder, and `..` would leave it")
 
 

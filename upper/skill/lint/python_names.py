@@ -46,6 +46,8 @@ class Names:
         return made or any(self.is_path(value, depth + 1) for value in values[:4])
 
     def is_input(self, node: ast.AST, seen: set[str]) -> bool:
+        if isinstance(node, ast.FormattedValue) and node.format_spec:
+            return False  # As in `{index:04d}`, a number.
         if isinstance(node, ast.Call | ast.Attribute | ast.Name):
             name = self.name(node.func if isinstance(node, ast.Call) else node)
             if _INPUT.fullmatch(name) and (name != "input" or isinstance(node, ast.Call)):

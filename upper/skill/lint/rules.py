@@ -6,6 +6,8 @@ from upper.system.errors import Severity
 
 RULES: dict[str, tuple[Severity, str]] = {
     "file_unreadable": ("error", "Save SKILL.md as UTF-8 text that can be read."),
+    "file_not_utf8": ("warning", "Save SKILL.md as UTF-8."),
+    "byte_order_mark": ("warning", "Save SKILL.md as UTF-8 without a byte order mark."),
     "file_misnamed": ("warning", "Rename it to SKILL.md."),
     "frontmatter_missing": ("error", "Start SKILL.md with `name` and `description` between two `---` lines."),
     "frontmatter_invalid": ("error", "Make it valid YAML from the first line; quotes around the value often do it."),
@@ -16,6 +18,12 @@ RULES: dict[str, tuple[Severity, str]] = {
     "description_cut_short": ("error", "Put the description in quotes."),
     "description_comment": ("warning", "Put the description in quotes, or move the comment to its own line."),
     "description_no_trigger": ("warning", 'Add a sentence such as "Use when the user asks to ...".'),
+    "description_tag": ("warning", "Say it without `<` and `>`."),
+    "frontmatter_dashes": ("warning", "Use one or two dashes."),
+    "setting_type": ("warning", "Write the value in that form; quotes around it make it text."),
+    "setting_misspelt": ("warning", "Correct the spelling."),
+    "body_substituted": ("warning", "Put a backslash before the dollar sign."),
+    "home_path": ("warning", "Give the path from the skill's folder, or begin it with `~`."),
     "body_too_long": ("warning", "Move detail into references/, or run `upper fix --shrink`."),
     "link_missing": ("error", "Add the file, or correct the link."),
     "file_missing": ("warning", "Add the file, or correct the path."),

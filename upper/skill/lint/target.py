@@ -54,6 +54,13 @@ def is_sample(path: str) -> bool:
     return not _SAMPLE_FOLDERS.isdisjoint(folders) or "template" in name or ".example" in name
 
 
+def is_run(path: str) -> bool:
+    """Whether the skill would run the file, rather than show it."""
+    if path.startswith("scripts/") and "/templates/" not in path:
+        return True
+    return not (is_sample(path) or path.startswith("reference"))
+
+
 def is_test(path: str) -> bool:
     *folders, name = path.split("/")
     return "tests" in folders or "test" in folders or name.startswith("test_") or "_test." in name or ".test." in name
@@ -65,6 +72,11 @@ def line_at(text: str, offset: int) -> int:
 
 def line_with(text: str, fragment: str) -> int:
     return line_at(text, max(text.find(fragment), 0))
+
+
+def key_line(text: str, key: str) -> int:
+    """The line of a key of the frontmatter."""
+    return line_with(text, f"\n{key}:") + 1
 
 
 def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[tuple[str, File]]:
