@@ -35,6 +35,16 @@ def test_a_needed_file_that_links_to_itself_is_an_error(upper, skill, name):
         assert upper(command, skill).code == 2
 
 
+@pytest.mark.parametrize(
+    "arguments", [["run", "{}"], ["run", "--output-dir", "{}"], ["try", "--from", "{}"], ["draft", "--state-dir", "{}"]]
+)
+def test_a_path_that_links_to_itself_is_named(upper, skill, tmp_path, monkeypatch, arguments):
+    (tmp_path / "loop").symlink_to("loop")
+    monkeypatch.chdir(skill)
+    outcome = upper(*[word.format(tmp_path / "loop") for word in arguments])
+    assert outcome.code == 2 and "loop" in outcome.err
+
+
 def test_half_an_emoji_in_an_edit_is_told_to_the_fixer(upper, skill, model_server):
     broken = Call("edit_file", json.dumps({"path": "SKILL.md", "old": "Say nothing.", "new": "Say hello \ud83d"}))
     script_fixer(model_server, broken, *edits("Say nothing.", "Say hello."))

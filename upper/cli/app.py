@@ -134,6 +134,11 @@ def invoke(arguments: Sequence[str]) -> int:
         print_error(UpperError(f"{error.strerror or error}{advice}", error.filename), as_json)
         return FAILED if full else BAD_INPUT
     except Exception as error:
+        # Before Python 3.13, `Path.resolve` raises a RuntimeError for a loop of links.
+        cause = error.__context__
+        if isinstance(error, RuntimeError) and isinstance(cause, OSError) and cause.errno == errno.ELOOP:
+            print_error(UpperError("this is a link that leads back to itself", cause.filename), as_json)
+            return BAD_INPUT
         if not _comes_from_interrupt(error):
             raise
         print_error(UpperError("interrupted"), as_json)
