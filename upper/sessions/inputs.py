@@ -12,7 +12,7 @@ from upper.sessions.events import Step
 from upper.sessions.turns import LARGEST_FILE
 from upper.sessions.usage import words_of
 from upper.system.git import Git
-from upper.system.text import decode
+from upper.system.text import decode, without_mark
 
 _MOST_FILES = 20
 _MOST_CANDIDATES = 200
@@ -169,4 +169,4 @@ def _absolute(name: str, cwd: str) -> str:
 def _same_text(data: bytes, seen: str) -> bool:
     decoded = decode(data)
     text = decoded[0] if decoded else data.decode(errors="replace")
-    return text.splitlines() == seen.removeprefix("\ufeff").splitlines()
+    return text.splitlines() == without_mark(seen).splitlines()

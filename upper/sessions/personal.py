@@ -5,6 +5,8 @@ import ipaddress
 import re
 from collections.abc import Iterator
 
+from upper.system.text import without_mark
+
 EMAIL = re.compile(r"(?<![A-Za-z0-9._%+-])([A-Za-z0-9._%+-]{1,64})@((?:[A-Za-z0-9-]{1,63}\.){1,6}[A-Za-z]{2,24})")
 WORD = re.compile(r"[^\W\d_]{2,}")
 _NUMBER = re.compile(
@@ -101,7 +103,7 @@ def _labelled_values(text: str) -> Iterator[tuple[str, str]]:
     for line in text.splitlines():
         for part in re.split(r"[,，](?= ?[\"']?\w+[\"']? ?[:：])", line):
             yield from _LABELLED.findall(part)
-    lines = text.lstrip("\ufeff").splitlines()
+    lines = without_mark(text).splitlines()
     if not lines:
         return
     delimiter = max(",;\t|", key=lines[0].count)
