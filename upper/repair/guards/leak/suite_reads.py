@@ -13,7 +13,9 @@ _SUITE_NAMES = re.compile(
 _FORBIDS = re.compile(
     r"\b(?:never|not|don't) (?:read|open|look|edit|change|touch|modify)|(?:不要|禁止|不得)(?:读|查看|打开|修改)", re.I
 )
-_RUNS_SUITE = re.compile(r"\b(?:upper|skill-up) (?:run|fix|validate)\b")
+_FOR_DEVELOPERS = re.compile(
+    r"\b(?:upper (?:run|fix|validate)|skill-up|regress\w+|maintainers?|contributors?)\b|回归|维护者", re.IGNORECASE
+)
 _READS = re.compile(
     r"\b(?:read|open|look|consult|check|load|search|copy|follow|match|take|use|cat|grep|find)\b|读|查看|查阅|打开|参考|对照",
     re.IGNORECASE,
@@ -64,8 +66,10 @@ def _pointer(place: Passage) -> Iterator[Refusal]:
         is_pointer = not (_CODE_COMMENT.match(line) or _LEAVES_OUT.search(line))
         is_sure = True
     else:
-        is_sure = bool(_READS.search(line) or _FOR_THE_ANSWER.search(line))
-        is_pointer = not (_TREE.search(line) or _FORBIDS.search(line) or _RUNS_SUITE.search(line))
+        for_the_answer = bool(_FOR_THE_ANSWER.search(line))
+        for_developers = bool(_FOR_DEVELOPERS.search(line)) and not for_the_answer
+        is_sure = for_the_answer or bool(_READS.search(line))
+        is_pointer = not (for_developers or _TREE.search(line) or _FORBIDS.search(line))
     if is_pointer:
         detail = (
             f"{place} points the skill at its own suite, which no real user has. "
