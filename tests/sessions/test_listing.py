@@ -200,6 +200,7 @@ def test_the_terminal_shows_no_secret_and_no_control_code(upper, used, skill):
     shown = upper("sessions", skill).out
     assert "corrected: No, use [redacted] [bold]" in shown
     assert f"upper fix {skill} --session claude-1" in shown
+    assert "upper fix SKILL_FOLDER --session" in upper("sessions", skill.name).out
 
 
 @pytest.mark.parametrize(

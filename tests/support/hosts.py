@@ -18,6 +18,10 @@ def claude(_server, folder, prompt):
 
 
 def codex(server, folder, prompt):
+    run_host([*codex_command(server), prompt], folder)
+
+
+def codex_command(server):
     settings = [
         'approval_policy="never"',
         'model_provider="mock"',
@@ -28,7 +32,7 @@ def codex(server, folder, prompt):
         *(f"features.{name}=false" for name in ("plugins", "apps", "daemon_auto_start", "daemon_updates")),
     ]
     flags = [part for setting in settings for part in ("-c", setting)]
-    run_host(["codex", "exec", "--skip-git-repo-check", "-s", "workspace-write", "-m", "mock", *flags, prompt], folder)
+    return ["codex", "exec", "--skip-git-repo-check", "-s", "workspace-write", "-m", "mock", *flags]
 
 
 class CodexShell:

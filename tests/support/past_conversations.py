@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 from tests.support.files import commit_all, write_files
+from tests.support.hosts import codex_command
 from tests.support.model_server import API_KEY, call
 
 SKILL = """\
@@ -87,18 +88,7 @@ def _claude_code(_server, resume):
 
 
 def _codex(server, resume):
-    settings = [
-        'approval_policy="never"',
-        'model_provider="mock"',
-        f'model_providers.mock={{name="mock",base_url="{server.url}",env_key="OPENAI_API_KEY",wire_api="responses"}}',
-        "analytics.enabled=false",
-        "feedback.enabled=false",
-        "check_for_update_on_startup=false",
-        *(f"features.{name}=false" for name in ("plugins", "apps", "daemon_auto_start", "daemon_updates")),
-    ]
-    command = ["codex", "exec", "-s", "workspace-write", "-m", "mock"]
-    for setting in settings:
-        command += ["-c", setting]
+    command = codex_command(server)
     if resume:
         command += ["resume", "--last"]
     return [*command, "-"], {}

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from upper.cli.flags import AsJson
 from upper.cli.output import OK, print_json
+from upper.system.errors import UpperError
 
 
 def sessions(
@@ -34,5 +35,16 @@ def sessions(
     from upper.report.terminal import showing
 
     with showing() as console:
-        print_sessions(console, found, str(skill or "."))
+        print_sessions(console, found, _as_fix_takes_it(skill))
     return OK
+
+
+def _as_fix_takes_it(skill: Path | None) -> str:
+    """`fix` needs the skill's folder, where `sessions` can do with its name or with nothing."""
+    from upper.skill.find import find_skill
+
+    try:
+        find_skill(skill)
+    except UpperError:
+        return "SKILL_FOLDER"
+    return str(skill or ".")
