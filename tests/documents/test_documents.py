@@ -157,6 +157,6 @@ def test_text_reads_however_it_was_saved():
 def test_upper_s_limits_are_no_fault_of_the_file(monkeypatch):
     monkeypatch.setattr(read, "MAX_SECONDS", 0)
     monkeypatch.setattr(read, "MAX_BYTES", 5000)
-    for name, data in (("slow.png", png()), ("big.txt", b"x" * 5001), ("a.bin", b"\xff\x00")):
+    for name, data in (("slow.png", png()), ("big.txt", b"x" * 5001), ("a.bin", b"\x7fELF\x02\xff\x00\x00")):
         document = read_document(name, data)
         assert document.left_out and not document.corrupt

@@ -83,7 +83,9 @@ def test_a_criterion_about_what_was_cut_is_no_score(trial_of, model_server, answ
 @pytest.mark.parametrize("deliverable", [{}, {"bill_pdf": b"not a PDF"}])
 def test_a_missing_or_corrupt_deliverable_fails_though_something_else_was_cut(trial_of, model_server, deliverable):
     model_server.script(grades("gap-1"))
-    trial = trial_of(judge("bill.pdf shows the total"), agent=writes(other_bin=b"\xff\x00", **deliverable))
+    trial = trial_of(
+        judge("bill.pdf shows the total"), agent=writes(other_bin=b"\x7fELF\x02\xff\x00\x00", **deliverable)
+    )
     assert "gap-1: other.bin" in model_server.requests[0].text
     assert (trial.status, trial.checks[0].passed) == ("FAIL", False)
 
