@@ -152,6 +152,7 @@ def test_a_lasting_limit_is_asked_once_and_a_passing_one_is_waited_out(protocol,
     [
         ("You've hit your session limit · resets 3pm (UTC)", True),
         ("You’ve hit your usage limit. Try again at 4:05 PM.", True),
+        ("You've hit your 5-hour limit · resets 2:26pm (UTC)", True),
         ("Credit balance is too low", True),
         ("Your workspace is out of credits. Add credits to continue.", True),
         ("Quota exceeded. Check your plan and billing details.", True),

@@ -1,5 +1,8 @@
 """Each real agent meets a lasting limit at the scripted provider."""
 
+import re
+import time
+
 import pytest
 
 from tests.real.test_agents import AGENTS
@@ -47,3 +50,14 @@ def test_one_trial_is_all_that_it_costs(agent, limit, real_agents, upper, tmp_pa
     outcome = upper("run", skill, "--parallelism", "1", "--max-minutes", "1", "--json")
     assert "the provider takes no more calls" in outcome.err
     assert (outcome.json["out_of_budget"], outcome.json["spent"]["runs"]) == (True, 1)
+
+
+def test_claude_codes_plan_limit_says_when_to_come_back(real_agents, upper, tmp_path, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "made-up-login-token")
+    limit = {"status": "rejected", "reset": int(time.time()) + 7200, "representative-claim": "five_hour"}
+    headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items()}
+    real_agents.respond = lambda seen: Status(429, "Rate limited", headers)
+    skill = write_skill(tmp_path / "greet", suite={"engine": {"name": "claude_code"}})
+    outcome = upper("run", skill, "--max-minutes", "1", "--json")
+    assert re.search(r"takes no more calls.*limit.*resets \d", outcome.err), outcome.err

@@ -11,7 +11,7 @@ _NO_CREDIT = re.compile(
     re.IGNORECASE,
 )
 _USED_UP = re.compile(
-    r"(usage|spend|spending).(limit|cap)|(hit|reached) your [\w' ]{0,30}limit|out of (extra )?usage"
+    r"(usage|spend|spending).(limit|cap)|(hit|reached) your .{0,40}limit|limit . resets|out of (extra )?usage"
     r"|(session|weekly|monthly|hour|key) limit (reached|exceeded)",
     re.IGNORECASE,
 )

@@ -25,6 +25,8 @@ _OWN_NAMES = (
     "last.json",
     "repair.lock",
     "repository.git",
+    "review",
+    "review.html",
     "running.lock",
     "background.log",
     "background.json",
