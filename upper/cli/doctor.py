@@ -52,4 +52,10 @@ def _print(findings: "list[Finding]") -> None:
         if finding.remedy:
             console.print(Text.assemble(" " * (width + 12), ("$ ", "dim"), plain(finding.remedy)))
     missing = [finding.name for finding in findings if finding.status == "missing"]
-    console.print(Text(f"\nTo mend: {', '.join(missing)}." if missing else "\nupper is ready.", "bold"))
+    absent = [finding.name for finding in findings if finding.may_fail_cases]
+    verdict = "upper is ready."
+    if missing:
+        verdict = f"To mend: {', '.join(missing)}."
+    elif absent:
+        verdict = f"upper can run, but the skill may need what is not installed: {', '.join(absent)}."
+    console.print(Text(f"\n{verdict}", "bold"))

@@ -2,10 +2,12 @@
 
 import importlib.util
 import os
+import re
 import shlex
 import shutil
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -16,13 +18,17 @@ from upper.models.embedded import has_runtime
 from upper.models.extras import install_command
 from upper.models.select import DEFAULT_MODELS, EMBEDDED_MODEL, find_fixer, open_model, provider_credentials
 from upper.skill.find import SkillLocation, find_skill
+from upper.skill.model import Skill
+from upper.skill.programs import programs_needed
 from upper.skill.read import read_skill
+from upper.skill.snapshot import Snapshot
 from upper.suite.load import NoSuite, load_suite
 from upper.system.errors import UpperError
 from upper.system.git import Git
 from upper.system.sandbox import DEFAULT_IMAGE, bubblewrap, sandbox_image
 from upper.system.text import plural
 
+_MAY_FAIL = "a case may fail for that"
 _INSTALLERS = {
     "brew": "brew install",
     "apt-get": "sudo apt-get install",
@@ -40,6 +46,10 @@ class Finding:
     detail: str
     remedy: str | None = None
     """A command."""
+
+    @property
+    def may_fail_cases(self) -> bool:
+        return self.detail.endswith(_MAY_FAIL)
 
 
 def examine(skill: Path | None, fixer: str | None) -> list[Finding]:
@@ -144,7 +154,34 @@ def _skill(path: Path | None) -> Iterator[Finding]:
         yield Finding("skill", "missing", str(errors[0]), f"upper lint {argument}")
     else:
         yield Finding("skill", "ok", f"{skill.name} in {location.root}")
+    yield from _programs(location, skill)
     yield from _suite(location, argument)
+
+
+def _programs(location: SkillLocation, skill: Skill) -> Iterator[Finding]:
+    """Those that the skill runs, unless its trials bring their own."""
+    try:
+        files = Snapshot.read(location.root, follow_links=True)
+    except UpperError:
+        return
+    brought = files.text("requirements.txt") or ""
+    with suppress(UpperError):
+        suite = load_suite(location.root, location.suite_file)
+        environment = suite.settings.environment
+        if environment.image or "PATH" in environment.env:
+            return
+        stubs = [name for case in suite.cases for name in case.context.files if name.startswith(".stubs/")]
+        brought = " ".join([brought, *stubs, *re.findall(r"\binstall\b.*", "\n".join(environment.setup_steps))])
+    for program in programs_needed(skill, files):
+        name = f"program {program.name}"
+        if path := shutil.which(program.name):
+            yield Finding(name, "ok", path)
+        elif program.name in re.findall(r"[\w.+-]+", brought):
+            yield Finding(name, "optional", "not on PATH, but trials get it from requirements.txt or the suite")
+        elif program.certain:
+            yield Finding(name, "missing", f"{program.file} needs it, and it is not on PATH. Install it")
+        else:
+            yield Finding(name, "optional", f"{program.file} uses it, and it is not on PATH; {_MAY_FAIL}")
 
 
 def _suite(location: SkillLocation, argument: str) -> Iterator[Finding]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
+from upper.engines.denials import blocked_writes
 from upper.engines.isolation import path_on_host
 from upper.engines.own_model import Conversation, EngineFault, offers, read_skills
 from upper.engines.protocol import Answer, InstalledSkill, Job
@@ -19,6 +20,7 @@ from upper.models.tool_loop import Mask, Tool, ToolFailure, run_tools
 from upper.skill.model import Skill
 from upper.skill.offer import is_offered
 from upper.system.prompts import render
+from upper.system.sandbox import bubblewrap
 from upper.system.secrets import known_secrets, redact, without_secrets
 from upper.system.text import plural
 
@@ -50,6 +52,9 @@ class BuiltinEngine:
         if answer.fault:
             self._servers.close()
         answer.loaded_skills = loaded_skills(answer.transcript, self._job)
+        blocked = blocked_writes(answer.transcript)
+        if blocked and not self._job.container and bubblewrap():
+            answer.denials = blocked
         return answer
 
     def _work(self, model: Model) -> None:

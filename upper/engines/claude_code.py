@@ -1,11 +1,17 @@
 """Claude Code."""
 
 import re
+import shlex
+import shutil
+import sys
 from pathlib import Path
+from typing import Any
 
+from upper.engines import claude_permissions
 from upper.engines.claude_stream import ClaudeStream
-from upper.engines.cli_agent import CliAgent
+from upper.engines.cli_agent import CliAgent, priced_by_request
 from upper.engines.cost import priced
+from upper.engines.isolation import in_container, workspace_as_seen
 from upper.engines.mcp_servers import launch_specs
 from upper.engines.protocol import Job
 from upper.engines.stream import Stream
@@ -24,18 +30,21 @@ class ClaudeCode(CliAgent):
 
     def set_up(self, env: dict[str, str]) -> Setup:
         job, found = self.job, self.credentials("anthropic")
-        setup = claude_setup(env, job.scratch / "claude", found.api_key, found.base_url)
+        setup = claude_setup(env, job.scratch / "claude", found.api_key, found.base_url, _settings(job))
         if job.sandbox or job.container:
             # The sandbox shows only the lent file of the user's folder, and a token cannot be renamed onto that.
             setup.env.pop(LOGIN_FOLDER, None)
         servers = [f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', server.name)}" for server in job.mcp_servers]
         setup.arguments += [
-            *("--allowedTools", ",".join([_TOOLS, *servers]), "--permission-mode", "dontAsk"),
+            *("--allowedTools", ",".join([_TOOLS, *servers]), "--permission-mode", "default"),
             *("--mcp-config", str(write_mcp_config(job)), "--setting-sources", "project"),
             *("-p", "--output-format", "stream-json", "--verbose"),
             *([f"--model={job.config.model}"] if job.config.model else []),
             *(["--max-turns", str(self.max_steps)] if self.max_steps else []),
         ]
+        if job.trigger_only:
+            # Such a run is ended before its result, so each request must report its own tokens.
+            setup.arguments.append("--include-partial-messages")
         return setup
 
     def turn_arguments(self) -> list[str]:
@@ -47,9 +56,19 @@ class ClaudeCode(CliAgent):
     def own_usage(self, stream: Stream, before: Usage) -> Usage:
         """Tokens are counted per call, but the cost over the session."""
         total, earlier = stream.usage.cost_usd, before.cost_usd or 0.0
+        if not stream.finished:
+            return priced_by_request(stream.requests, "anthropic")
         if total is None:
             return priced(stream.usage, "anthropic", stream.model)
         return stream.usage.model_copy(update={"cost_usd": total - earlier if total >= earlier else total})
+
+
+def _settings(job: Job) -> dict[str, Any]:
+    """A hook stands in for the user, whom Claude Code asks before it writes to a file of settings."""
+    script = shutil.copy(claude_permissions.__file__, job.scratch)
+    python = "python3" if in_container(job) else sys.executable
+    command = shlex.join([python, "-I", "-S", str(script), str(workspace_as_seen(job)), str(job.workspace)])
+    return {"hooks": {"PermissionRequest": [{"hooks": [{"type": "command", "command": command}]}]}}
 
 
 def write_mcp_config(job: Job) -> Path:

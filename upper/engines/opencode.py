@@ -4,22 +4,23 @@ import json
 import os
 import re
 import shutil
+import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from upper.engines.cli_agent import CliAgent
-from upper.engines.cost import priced
+from upper.engines.cli_agent import CliAgent, priced_by_request
 from upper.engines.isolation import in_container
 from upper.engines.mcp_servers import McpLaunch, launch_specs
-from upper.engines.protocol import Answer
-from upper.engines.stream import Stream
+from upper.engines.protocol import Answer, Job
+from upper.engines.stream import ModelRequest, Stream, call_entry, result_entry
 from upper.models.agents.events import Json, api_fault
 from upper.models.agents.setup import Setup, read_settings
 from upper.models.credentials import credentials_for
 from upper.models.usage import Usage
+from upper.suite.transcript import Entry
 from upper.system.events import warn
 from upper.system.files import remove_tree, user_folder, write_json
 from upper.system.process import Finished
@@ -29,6 +30,10 @@ _MODEL_ERROR = re.compile(r'timestamp=([\d-]{10}T[\d:.]+Z) .*message="stream err
 _CARRIED = ("model", "provider", "enabled_providers", "disabled_providers")
 _FOLDERS = {"XDG_CONFIG_HOME": ".config", "XDG_DATA_HOME": ".local/share", "XDG_STATE_HOME": ".local/state"}
 _CONFIG_VARIABLES = ("OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_CONFIG_CONTENT", "OPENCODE_DB")
+_SUBAGENT_PARTS = (
+    "SELECT part.id, part.data FROM part JOIN session ON session.id = part.session_id "
+    "WHERE session.parent_id IS NOT NULL ORDER BY part.time_created, part.id"
+)
 
 
 class OpenCodeStream(Stream):
@@ -45,9 +50,9 @@ class OpenCodeStream(Stream):
             case "text":
                 self._said(part["text"].text)
             case "tool_use":
-                state, call_id = part["state"], part["callID"].text
-                self._called(call_id, self._tool_name(part["tool"].text), state["input"].mapping)
-                self._returned(call_id, state["output"].text or state["error"].text, state["status"].text == "error")
+                self.counting = True
+                for entry in self._tool_entries(part):
+                    self._add(entry)
             case "step_finish":
                 self._step_ended(part)
             case "error":
@@ -65,20 +70,38 @@ class OpenCodeStream(Stream):
             if datetime.fromisoformat(time).timestamp() * 1000 > self._last_event:
                 self.retrying = message
 
+    def add_subagent_part(self, part: Json) -> None:
+        if part["type"].text == "tool":
+            self.add_subagent_steps(self._tool_entries(part))
+        elif part["type"].text == "step-finish":
+            self._count(part)
+
+    def _tool_entries(self, part: Json) -> list[Entry]:
+        state, call_id = part["state"], part["callID"].text
+        call = call_entry(call_id, self._tool_name(part["tool"].text), state["input"].mapping)
+        output = state["output"].text or state["error"].text
+        return [call, result_entry(call_id, output, state["status"].text != "completed")]
+
     def _tool_name(self, name: str) -> str:
         for server in self._servers:
             if name.startswith(prefix := re.sub(r"[^A-Za-z0-9_-]", "_", server) + "_"):
                 return f"mcp__{server}__{name.removeprefix(prefix)}"
         return name
 
-    def _step_ended(self, part: Json) -> None:
+    def _count(self, part: Json) -> None:
         tokens, cache = part["tokens"], part["tokens"]["cache"]
-        self.usage += Usage(
+        usage = Usage(
             input_tokens=tokens["input"].count + cache["read"].count + cache["write"].count,
             output_tokens=tokens["output"].count + tokens["reasoning"].count,
             cached_tokens=cache["read"].count,
             cost_usd=part["cost"].number,
         )
+        self.usage += usage
+        self.requests.append(ModelRequest(None, usage))
+
+    def _step_ended(self, part: Json) -> None:
+        self._count(part)
+        self.counting = False
         self.finished = part["reason"].text != "tool-calls"
         if not self.finished:
             self._stepped()
@@ -88,6 +111,10 @@ class OpenCode(CliAgent):
     login_hint = "Log in with `opencode auth login`, or set the provider's API key"
     read_from_parents = (".opencode/skills", ".claude/skills", ".agents/skills", "AGENTS.md", "CLAUDE.md")
     invocation = ""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self._parts_read: set[str] = set()
 
     def set_up(self, env: dict[str, str]) -> Setup:
         folder = self.job.scratch / "opencode"
@@ -170,7 +197,19 @@ class OpenCode(CliAgent):
         provider, model = self.job.config.provider, self.job.config.model
         if model and not provider and "/" in model:
             provider, model = model.split("/", 1)
-        return priced(stream.usage, provider, model)
+        return priced_by_request([ModelRequest(model, request.usage) for request in stream.requests], provider)
+
+    def read_records(self, stream: Stream, done: Finished) -> None:
+        """Its subagents print no events, but their steps are in its database."""
+        database = self.job.scratch / "opencode/.local/share/opencode/opencode.db"
+        if not database.is_file() or not isinstance(stream, OpenCodeStream):
+            return
+        # Another version may have other tables.
+        with suppress(sqlite3.Error), closing(sqlite3.connect(database)) as connection:
+            for part_id, data in connection.execute(_SUBAGENT_PARTS):
+                if part_id not in self._parts_read:
+                    self._parts_read.add(part_id)
+                    stream.add_subagent_part(Json.parse(data))
 
 
 def _mark_installed(folder: Path) -> None:
@@ -182,7 +221,10 @@ def _mark_installed(folder: Path) -> None:
 @contextmanager
 def _without_plugin_download(folder: Path) -> Iterator[None]:
     """A project that has plugins or tools of its own does need the kit."""
-    only_skills = folder.is_dir() and os.listdir(folder) == ["skills"]
+    own_code = [*folder.glob("package*.json"), *folder.glob("node_modules"), *folder.glob(".gitignore")]
+    for name in ("tool", "tools", "plugin", "plugins"):
+        own_code += folder.glob(f"{name}/*.[jt]s")
+    only_skills = folder.is_dir() and not own_code
     if only_skills:
         _mark_installed(folder)
     try:

@@ -64,6 +64,12 @@ class Answer:
     usage: Usage = field(default_factory=Usage)
     loaded_skills: list[str] | None = None
     """None if the engine cannot tell."""
+    load_errors: dict[str, str] = field(default_factory=dict)
+    """What the agent's loader said of each skill that it could not load."""
+    stopped_at_load: bool = False
+    """The user asked for a skill by name and it failed to load, so the model never got the request."""
+    denials: list[str] = field(default_factory=list)
+    """What the trial did not let the agent do, although a real user could have."""
     fault: Fault | None = None
     error: str = ""
     stderr: str = ""

@@ -41,4 +41,5 @@ class QoderCli(CliAgent):
 
     def own_usage(self, stream: Stream, before: Usage) -> Usage:
         """Qoder bills in credits, so there is no price in dollars."""
-        return stream.usage.model_copy(update={"cost_usd": None})
+        usage = stream.usage if stream.finished else sum((request.usage for request in stream.requests), Usage())
+        return usage.model_copy(update={"cost_usd": None})

@@ -1,13 +1,15 @@
 """Qwen Code."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 from upper.engines.claude_stream import ClaudeStream
-from upper.engines.cli_agent import CliAgent, since
+from upper.engines.cli_agent import CliAgent, priced_by_request, since
 from upper.engines.cost import priced
 from upper.engines.mcp_servers import McpLaunch, launch_specs
-from upper.engines.stream import STEP_LIMIT, Stream
+from upper.engines.protocol import Job
+from upper.engines.stream import STEP_LIMIT, ModelRequest, Stream, call_entry, result_entry
 from upper.models.agents.events import Json
 from upper.models.agents.setup import Setup, read_settings
 from upper.models.usage import Usage
@@ -35,12 +37,12 @@ class QwenStream(ClaudeStream):
             cached_tokens=usage["cache_read_input_tokens"].count,
         )
 
+    def _total(self, result: Json) -> Usage:
+        """The tokens of the whole session, with its subagents."""
+        return self._tokens(result["usage"], None)
+
     def _tool_use(self, block: Json) -> None:
-        bridged = block["input"]
-        if block["name"].text == "tool_call" and bridged["name"]:
-            self._called(block["id"].text, bridged["name"].text, bridged["arguments"].mapping)
-        else:
-            super()._tool_use(block)
+        self._called(block["id"].text, *_unbridged(block["name"].text, block["input"]))
 
     def _said(self, text: str) -> None:
         if re.fullmatch(r"\[API Error: .*\].*", text.strip(), re.DOTALL):
@@ -56,6 +58,10 @@ class QwenStream(ClaudeStream):
 class QwenCode(CliAgent):
     login_hint = "Set OPENAI_API_KEY and OPENAI_BASE_URL, or choose a provider with /auth in `qwen`"
     read_from_parents = ("QWEN.md", "AGENTS.md")
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self._lines_read: dict[Path, int] = {}
 
     def set_up(self, env: dict[str, str]) -> Setup:
         job, folder = self.job, self.job.scratch / "qwen"
@@ -101,8 +107,45 @@ class QwenCode(CliAgent):
         return QwenStream()
 
     def own_usage(self, stream: Stream, before: Usage) -> Usage:
-        usage = since(before, stream.usage) if stream.finished else stream.usage
-        return priced(usage, self.job.config.provider, stream.model)
+        total = since(before, stream.usage) if stream.finished else None
+        if total and not stream.requests:
+            return priced(total, self.job.config.provider, stream.model)
+        return priced_by_request(stream.requests, self.job.config.provider, total)
+
+    def read_records(self, stream: Stream, done: Finished) -> None:
+        """A subagent in the background prints no events, but keeps a record."""
+        printed = {entry.tool_call.id for entry in stream.entries if entry.tool_call}
+        for file in sorted(self.job.scratch.glob("qwen/projects/*/subagents/*/agent-*.jsonl")):
+            lines = file.read_text(encoding="utf-8", errors="replace").split("\n")[:-1]
+            for line in lines[self._lines_read.get(file, 0) :]:
+                _add_record(stream, Json.parse(line), printed)
+            self._lines_read[file] = len(lines)
+
+
+def _add_record(stream: Stream, record: Json, printed: set[str]) -> None:
+    if tokens := record["usageMetadata"]:
+        usage = Usage(
+            input_tokens=tokens["promptTokenCount"].count,
+            output_tokens=tokens["candidatesTokenCount"].count,
+            cached_tokens=tokens["cachedContentTokenCount"].count,
+        )
+        stream.requests.append(ModelRequest(record["model"].text or stream.model, usage))
+    for part in record["message"]["parts"]:
+        call, result = part["functionCall"], part["functionResponse"]
+        if call and call["id"].text not in printed:
+            name, arguments = _unbridged(call["name"].text, call["args"])
+            stream.add_subagent_steps([call_entry(call["id"].text, name, arguments)])
+        elif result and result["id"].text not in printed:
+            error = result["response"]["error"].text
+            output = error or result["response"]["output"].text
+            stream.add_subagent_steps([result_entry(result["id"].text, output, bool(error))])
+
+
+def _unbridged(name: str, arguments: Json) -> tuple[str, dict[str, Any]]:
+    """A tool that is offered late, as an MCP server's is, is called through `tool_call`."""
+    if name == "tool_call" and arguments["name"]:
+        return arguments["name"].text, arguments["arguments"].mapping
+    return name, arguments.mapping
 
 
 def _server(server: McpLaunch) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from upper.suite.loading import is_skill_part
 from upper.suite.model import SkillSource
 from upper.suite.patterns import glob_matches
 from upper.system.events import warn
-from upper.system.files import inside
+from upper.system.files import inside, write_atomic
 
 
 @dataclass
@@ -44,6 +44,13 @@ class Installation:
         self._written |= {str((folder / name).resolve()): files[name] for name in there - staying}
         self._new_folders = _missing_folders(self._written)
         files.write(folder)
+
+    def rewrite(self, name: str, text: str) -> None:
+        """Give other text to a file that this installation wrote."""
+        path = (self.skill.folder / name).resolve()
+        if path in self._written:
+            self._written[path] = self._written[path].with_text(text)
+            write_atomic(path, self._written[path].data)
 
     def _stays(self, name: str, file: File) -> bool:
         """Whether the user's file keeps its place. It gives way only to what the skill could not be tested without."""

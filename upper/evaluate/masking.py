@@ -21,6 +21,7 @@ _FREE_TEXT = (
     "response",
     "transcript",
     "error",
+    "load_error",
     "stderr",
     "details",
     "files",

@@ -13,6 +13,7 @@ from upper.evaluate.install import skill_name_of
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.runners.support import check_runner, environment_to_run
 from upper.evaluate.subject import Subject
+from upper.evaluate.surroundings import Surroundings
 from upper.models.select import open_model
 from upper.results.state import state_dir
 from upper.results.trial import GRADING_REVISION, Configuration, Status, Trial
@@ -44,6 +45,7 @@ class TrialRequest:
     files: Snapshot
     """The skill under test, without its suite."""
     needed: Mapping[str, Snapshot]
+    surroundings: Surroundings = field(default_factory=Surroundings)
     settings: Settings
     choice: GraderChoice
     graders: Mapping[JudgeKey, Grader]
@@ -79,7 +81,8 @@ class TrialRequest:
         named = [self.choice.judge_model, self.choice.fixer] if judged else []
         graders = [*self.graders.values()] or named
         mode = (self.configuration, self.sandbox, skipped, self.whole_suite is not None, self.workspace)
-        return fingerprint_of(self.skill_name, self.files, self.needed, case, self.engine, settings, graders, mode)
+        parts = (self.skill_name, self.files, self.needed, case, self.engine, settings, graders, mode)
+        return fingerprint_of(*parts, *self.surroundings.identity)
 
     def grader_for(self, judge: AgentJudge) -> Grader:
         return self.graders.get(_judge_key(judge)) or self.choice.grader_for(judge)
@@ -133,6 +136,7 @@ def plan_trials(
                 skill_name=subject.skill.name,
                 files=subject.installed,
                 needed=subject.needed,
+                surroundings=subject.surroundings,
                 settings=_with_neighbours(subject, case, settings) if has_room else settings,
                 choice=choice,
                 graders=_graders(case, choice, chosen) if here else {},

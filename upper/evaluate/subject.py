@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from upper.evaluate.routing.deferral import deferred_to, may_defer
+from upper.evaluate.surroundings import Surroundings, read_surroundings
 from upper.results.layout import TRIALS
 from upper.results.state import SELF_IGNORE
 from upper.skill.dotenv import without_dotenv
@@ -39,6 +40,11 @@ class Subject:
         # An --output-dir may be a folder of the skill's own, and a result spells out every check.
         results = tuple(path.removesuffix(TRIALS) for path in self.files if _TRIALS_FILE.search(path))
         return self.files.select(lambda path: not self.suite.owns(path) and not path.startswith(results))
+
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        """What it uses of the files around the user's folder."""
+        return read_surroundings(self.home, self.installed, self.suite.owns)
 
     @cached_property
     def needed(self) -> dict[str, Snapshot]:

@@ -2,13 +2,10 @@
 
 import json
 import queue
-import secrets
 import threading
 import time
-import urllib.error
-import urllib.request
-from http.client import HTTPException
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from upper.engines.custom.call import Call, Response
@@ -39,12 +36,16 @@ def headers(call: Call, http: HttpTransport) -> dict[str, str]:
 def post(call: Call, http: HttpTransport) -> Response:
     payload = call.session_input if http.request_body is None else call.body(http.request_body)
     data = json.dumps(payload, ensure_ascii=False, default=str).encode(errors="replace")
-    url, sent = address(call, http), {"Content-Type": "application/json", **headers(call, http)}
+    url, sent = address(call, http), headers(call, http)
+    is_typed = any(name.lower() == "content-type" for name in sent)
+    body_settings: dict[str, Any] = {"content": data}
     if http.files:
         sent = {name: value for name, value in sent.items() if name.lower() != "content-type"}
-        sent["Content-Type"], data = _multipart(data, _uploads(call, http))
+        body_settings = {"files": [("payload", (None, data)), *_file_parts(call, http)]}
+    elif not is_typed:
+        sent["Content-Type"] = "application/json"
     try:
-        status, body = fetch(url, call.timeout, data, sent)
+        status, body = fetch(url, call.timeout, headers=sent, **body_settings)
     except TimeoutError:
         return Response(exit_code=1, fault="timeout", error=f"timed out after {call.timeout or 0:.0f} s")
     except OSError as error:
@@ -56,12 +57,13 @@ def post(call: Call, http: HttpTransport) -> Response:
     return Response(text)
 
 
-def fetch(
-    url: str, timeout: float | None, data: bytes | None = None, sent: dict[str, str] | None = None
-) -> tuple[int, bytes]:
-    """Status and body, or OSError. In a thread, since a socket's timeout bounds neither a trickle nor Ctrl-C."""
+def fetch(url: str, timeout: float | None, **request: Any) -> tuple[int, bytes]:
+    """Status and body, or OSError. A GET, or a POST if `request` has httpx's keywords for headers and a body.
+
+    It runs in a thread, since a socket's timeout bounds neither a trickle nor Ctrl-C.
+    """
     outcome: queue.SimpleQueue[tuple[int, bytes] | OSError] = queue.SimpleQueue()
-    threading.Thread(target=lambda: outcome.put(_exchange(url, timeout, data, sent or {})), daemon=True).start()
+    threading.Thread(target=lambda: outcome.put(_exchange(url, timeout, request)), daemon=True).start()
     deadline = None if timeout is None else time.monotonic() + timeout
     while deadline is None or time.monotonic() < deadline:
         check_stop()
@@ -75,25 +77,32 @@ def fetch(
     raise TimeoutError("timed out")
 
 
-def _exchange(url: str, timeout: float | None, data: bytes | None, sent: dict[str, str]) -> tuple[int, bytes] | OSError:
+def _exchange(url: str, timeout: float | None, request: dict[str, Any]) -> tuple[int, bytes] | OSError:
+    import httpx2
+
+    method = "POST" if request else "GET"
+    body = bytearray()
     try:
-        # Only these handlers: a redirect would take the headers elsewhere, and a file: URL would read the disk.
-        opener = urllib.request.OpenerDirector()
-        proxies = urllib.request.ProxyHandler({} if urlsplit(url).hostname in _LOOPBACK else None)
-        for handler in (urllib.request.HTTPHandler, urllib.request.HTTPSHandler, urllib.request.UnknownHandler):
-            opener.add_handler(handler())
-        opener.add_handler(proxies)
-        with opener.open(urllib.request.Request(url, data, sent), timeout=timeout) as reply:
-            body = reply.read(MAX_TEXT_BYTES + 1)
-    except urllib.error.URLError as error:
-        return error.reason if isinstance(error.reason, OSError) else OSError(error.reason)
-    except OSError as error:
-        return error
-    except (HTTPException, ValueError) as error:
+        # A redirect would take the headers elsewhere, and a proxy cannot reach this machine's own server.
+        is_remote = urlsplit(url).hostname not in _LOOPBACK
+        with (
+            httpx2.Client(timeout=timeout, follow_redirects=False, trust_env=is_remote) as client,
+            client.stream(method, url, **request) as reply,
+        ):
+            for chunk in reply.iter_bytes():
+                body += chunk
+                if len(body) > MAX_TEXT_BYTES:
+                    return OSError(f"the reply is larger than {MAX_TEXT_BYTES // 2**20} MiB")
+    except httpx2.TimeoutException:
+        return TimeoutError("timed out")
+    except (httpx2.HTTPError, httpx2.InvalidURL, ImportError, OSError, ValueError) as error:
         return OSError(str(error))
-    if len(body) > MAX_TEXT_BYTES:
-        return OSError(f"the reply is larger than {MAX_TEXT_BYTES // 2**20} MiB")
-    return reply.status, body
+    return reply.status_code, bytes(body)
+
+
+def _file_parts(call: Call, http: HttpTransport) -> list[tuple[str, tuple[str, bytes, str]]]:
+    uploads = _uploads(call, http)
+    return [("files", (name, path.read_bytes(), "application/octet-stream")) for name, path in uploads.items()]
 
 
 def _uploads(call: Call, http: HttpTransport) -> dict[str, Path]:
@@ -108,17 +117,3 @@ def _uploads(call: Call, http: HttpTransport) -> dict[str, Path]:
             raise UpperError(f"engine.custom.http.files: nothing in the workspace matches {wanted.path!r}")
         chosen |= found
     return chosen
-
-
-def _multipart(payload: bytes, files: dict[str, Path]) -> tuple[str, bytes]:
-    boundary = secrets.token_hex(16)
-    parts = [('name="payload"', payload)]
-    for name, path in files.items():
-        quoted = name.replace("\\", "\\\\").replace('"', '\\"').replace("\r", "%0D").replace("\n", "%0A")
-        head = f'name="files"; filename="{quoted}"\r\nContent-Type: application/octet-stream'
-        parts.append((head, path.read_bytes()))
-    body = b"".join(
-        f"--{boundary}\r\nContent-Disposition: form-data; {head}\r\n\r\n".encode(errors="replace") + data + b"\r\n"
-        for head, data in parts
-    )
-    return f"multipart/form-data; boundary={boundary}", body + f"--{boundary}--\r\n".encode()

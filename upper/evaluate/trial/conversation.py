@@ -17,6 +17,10 @@ from upper.suite.model import Case, Expect, Judge, Rule, RuleJudge, TextRule, To
 from upper.system.events import warn
 
 
+class LoadFailed(Exception):
+    """The skill that the user asked for by name failed to load, so there is no reply to grade."""
+
+
 class TurnResult(BaseModel):
     turn_number: int
     content: str
@@ -181,6 +185,8 @@ class Conversation:
         self.sent += len(messages)
         if new.fault:
             raise TrialFault(new.fault, new.error or f"the engine failed ({new.fault})")
+        if new.stopped_at_load:
+            raise LoadFailed(" ".join(new.load_errors.values()))
 
 
 def _about_a_turn(rule: Rule) -> bool:
@@ -199,6 +205,8 @@ def _joined(old: Answer, new: Answer, turn: int) -> Answer:
         transcript=old.transcript + new.transcript,
         usage=old.usage + new.usage,
         loaded_skills=list(dict.fromkeys(name for names in known for name in names)) if known else None,
+        load_errors=old.load_errors | new.load_errors,
+        denials=old.denials + new.denials,
         stderr="\n".join(filter(None, (old.stderr, new.stderr))),
         model=new.model or old.model,
         version=new.version or old.version,

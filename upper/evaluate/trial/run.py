@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from upper.engines.registry import open_engine
+from upper.engines.skill_loads import failed_loads
 from upper.evaluate.artifacts import MAX_ARTIFACT_BYTES, collect_artifacts, workspace_state, written_since
 from upper.evaluate.budget import Budget, Meter
 from upper.evaluate.faults import Deadline, TrialFault, fault_of
@@ -15,13 +16,16 @@ from upper.evaluate.grading.material import Changes, needs_changes
 from upper.evaluate.masking import masked
 from upper.evaluate.produced import OutputWatch, Produced
 from upper.evaluate.request import TrialRequest
-from upper.evaluate.trial.conversation import Conversation
+from upper.evaluate.trial.conversation import Conversation, LoadFailed
+from upper.evaluate.trial.denials import denial_in
 from upper.evaluate.trial.simulator import SimulatedUser
+from upper.evaluate.trial.surroundings import install_surroundings
 from upper.evaluate.trial.workspace import Workspace, workspace_for
 from upper.results.trial import WORKSPACE_FILES, Trial
 from upper.skill.snapshot import Snapshot
 from upper.suite.model import AgentJudge, Case
 from upper.system.errors import UpperError
+from upper.system.events import warn
 from upper.system.secrets import masking_scope, remember_secret
 
 Runner = Callable[[TrialRequest], Trial]
@@ -56,6 +60,8 @@ def _unmasked_trial(request: TrialRequest) -> Trial:
     with workspace_for(request) as workspace:
         try:
             _carry_out(workspace, trial, meter)
+        except LoadFailed as error:
+            _record_failed_load(trial, error, request.case)
         except (TrialFault, UpperError, OSError) as error:
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise
@@ -69,6 +75,7 @@ def _carry_out(workspace: Workspace, trial: Trial, meter: Budget) -> None:
     workspace.add_requirements()
     deadline = Deadline(case.timeout_seconds)
     workspace.prepare(deadline)
+    install_surroundings(workspace)
     compared = any(isinstance(judge, AgentJudge) and needs_changes(judge) for judge in case.judges)
     if compared:
         workspace.commit_baseline(deadline)
@@ -126,16 +133,29 @@ def _converse(workspace: Workspace, trial: Trial, deadline: Deadline, meter: Bud
     try:
         talk.hold(engine, SimulatedUser(request.settings.simulator, case.scenario, deadline, meter), deadline)
     except TrialFault as error:
+        if error.fault in ("timeout", "turn_limit") and not only_triggers(case):
+            _stop_if_denied(talk)
         # By then the agent has made its choice of skill, which is all that such a case asks.
         if not (only_triggers(case) and error.fault in ("timeout", "turn_limit") and talk.began_work):
             raise
     finally:
         trial.duration_ms = clock.elapsed_ms
         _record_conversation(trial, talk, workspace)
+        # The wrong choice was made, even though the load then failed.
+        if case.should_trigger is False and request.skill_name in failed_loads(trial.transcript, job):
+            trial.skill_loaded = True
         # A custom engine that is cut off has reported nothing, so only its files can show that it was at work.
         if talk.answer.fault == "timeout" and (custom := request.engine.custom) and custom.local:
             trial.began_work |= written_since(workspace.path, started, workspace.borrowed.files)
+    if not only_triggers(case):
+        _stop_if_denied(talk)
     return talk
+
+
+def _stop_if_denied(talk: Conversation) -> None:
+    denial = denial_in(talk)
+    if denial:
+        raise TrialFault("denied", f"this trial has no score, since {denial}")
 
 
 def _record_conversation(trial: Trial, talk: Conversation, workspace: Workspace) -> None:
@@ -145,6 +165,9 @@ def _record_conversation(trial: Trial, talk: Conversation, workspace: Workspace)
     if answer.loaded_skills is not None:
         trial.skill_loaded = request.skill_name in answer.loaded_skills
         trial.other_skills_loaded = [name for name in answer.loaded_skills if name != request.skill_name]
+    trial.load_error = answer.load_errors.get(request.skill_name, "")
+    if trial.load_error:
+        warn(f"{request.label} could not load {request.skill_name}: {trial.load_error}")
     trial.files = {f"agent/run/{name}": data for name, data in answer.files.items()}
     optional = {
         "observed_model": answer.model,
@@ -152,6 +175,14 @@ def _record_conversation(trial: Trial, talk: Conversation, workspace: Workspace)
         "turn_results": [turn.model_dump(exclude_none=True) for turn in talk.turns],
     }
     trial.details |= {key: value for key, value in optional.items() if value}
+
+
+def _record_failed_load(trial: Trial, error: LoadFailed, case: Case) -> None:
+    """The skill is at fault, so this is a score. The user got no answer, so no check is met."""
+    trial.status, trial.error = "FAIL", f"the skill failed to load: {error}"
+    trial.checks = declared_checks(case)
+    for item in trial.checks:
+        item.passed, item.evidence = False, f"There was no reply, since {trial.error}"
 
 
 def _record_fault(trial: Trial, error: Exception, case: Case) -> None:

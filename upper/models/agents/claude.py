@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from upper.models.agents.events import Json
 from upper.models.agents.setup import KEYCHAINS, Setup, outside_host, read_settings
@@ -25,12 +26,19 @@ _CONNECTION = re.compile(
 _RETRIES = "4"
 
 
-def claude_setup(env: Mapping[str, str], folder: Path, api_key: str | None = None, url: str | None = None) -> Setup:
+def claude_setup(
+    env: Mapping[str, str],
+    folder: Path,
+    api_key: str | None = None,
+    url: str | None = None,
+    more: Mapping[str, Any] | None = None,
+) -> Setup:
+    """`more` are further keys of settings.json."""
     theirs = user_folder("CLAUDE_CONFIG_DIR", ".claude")
     settings = read_settings(theirs / "settings.json")
     setup = Setup(outside_host(env))
     setup.inherit(r"ANTHROPIC_\w+", "CLAUDE_CODE_OAUTH_TOKEN")
-    carried = {"autoMemoryEnabled": False, **settings.only("model")}
+    carried = {"autoMemoryEnabled": False, **settings.only("model"), **(more or {})}
     # With only the key of the environment, the user's settings may still say where to send it.
     if api_key and (url or api_key != setup.env.get("ANTHROPIC_API_KEY")):
         _use_key(setup.env, api_key, url)
