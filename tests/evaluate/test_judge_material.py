@@ -76,6 +76,7 @@ def test_a_criterion_about_what_was_cut_is_no_score(trial_of, model_server, answ
     trial = trial_of(case, agent=writes(rows_csv=b"1,2\n" * 500))
 
     assert (trial.status, [check.passed for check in trial.checks]) == (outcome, passed)
+    assert len(trial.details["grading"].get("unscored", [])) == passed.count(None) == 2 - len(trial.assertions)
     assert [check.unseen for check in trial.checks] == [it is None for it in passed]
     assert ("rows.csv: the middle of its text" in trial.checks[1].evidence) is (passed[1] is None)
 

@@ -74,6 +74,9 @@ class Grading:
         trial.checks = distinct([*trial.checks, *(item for _, it in verdicts for item in it.checks)] or [_finishes()])
         trial.status = "PASS" if passed and all(verdict.status == "PASS" for _, verdict in verdicts) else "FAIL"
         trial.details["grading"] = {"turns_total": len(case.turns) or trial.turns}
+        unscored = [{"text": item.text, "evidence": item.evidence} for item in trial.checks if item.unseen]
+        if unscored:
+            trial.details["grading"]["unscored"] = unscored
         if any(judge.id for judge in case.judges):
             _record_members(trial, verdicts)
         else:

@@ -68,9 +68,10 @@ class ModelJudge:
         checks = criteria_checks(self.judge)
         for item, grade in zip(checks, grades.results, strict=True):
             gaps.record(item, grade)
-        assertions = [assertion_of(item.text, [item]) for item in checks]
-        verdict = Verdict("PASS", checks, assertions, corrected=self.corrected)
         scored = [item for item in checks if not item.unseen]
+        # Pass rates count every assertion that did not pass as failed, so a criterion with no score gets none.
+        assertions = [assertion_of(item.text, [item]) for item in scored]
+        verdict = Verdict("PASS", checks, assertions, corrected=self.corrected)
         if checks and not scored:
             verdict.status = "ERROR"
             verdict.fault = "judge"

@@ -22,8 +22,6 @@ class Verdict:
 
 def assertion_of(text: str, checks: Sequence[Check]) -> Assertion:
     """Several checks as the one line that skill-up lists for them."""
-    if checks and all(item.unseen for item in checks):
-        return Assertion(text=text, passed=False, skipped=True, evidence=" ".join(item.evidence for item in checks))
     failed = [item for item in checks if not item.passed]
     return Assertion(text=text, passed=not failed, evidence=" ".join(item.evidence for item in failed or checks))
 
