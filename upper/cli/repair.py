@@ -1,13 +1,13 @@
 """`upper status`, `apply` and `discard`."""
 
 import time
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from upper.cli.background import background_output, background_progress
 from upper.cli.flags import AsJson, SkillPath, StateDir
-from upper.cli.output import FAILED, OK, print_json
+from upper.cli.output import FAILED, OK, print_json, print_json_by_key
 from upper.evaluate.options import TrialOptions
 from upper.system.stop import pause
 
@@ -23,6 +23,7 @@ def status(
     skill: SkillPath = None,
     diff: Annotated[bool, Option("--diff", help="Show what the repair would change.")] = False,
     wait: Annotated[float, Option(min=0, metavar="SECONDS", help="Wait this long for a running command.")] = 0,
+    brief: Annotated[bool, Option("--brief", help="With --json: leave out `summary` and what is empty.")] = False,
     state_dir: StateDir = None,
     as_json: AsJson = False,
 ) -> int:
@@ -43,11 +44,21 @@ def status(
     progress = background_progress(folder) if found.last is None else []
     found.last = found.last or background_output(folder)
     if as_json:
-        print_json({**found.model_dump(mode="json", exclude=set() if diff else {"diff"}), "progress": progress})
+        shown = {**found.model_dump(mode="json", exclude=set() if diff else {"diff"}), "progress": progress}
+        print_json_by_key(_in_brief(shown) if brief else shown)
     else:
         with showing() as console:
             _print_status(console, found, progress, diff)
     return OK
+
+
+def _in_brief(status: dict[str, Any]) -> dict[str, Any]:
+    """What an agent needs as it waits. It reads this again and again, and has written the diffs itself."""
+    brief = {key: value for key, value in status.items() if value and key != "summary"}
+    if "waiting" in brief:
+        wanted = ("number", "summary", "verdict", "reason", "detail")
+        brief["waiting"] = [{key: attempt[key] for key in wanted} for attempt in brief["waiting"]]
+    return brief
 
 
 def _print_status(console: "Console", found: "RepairState", progress: list[str], diff: bool) -> None:

@@ -1,5 +1,6 @@
 """`upper validate`, `list-cases` and `import`."""
 
+import os
 import shlex
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -44,7 +45,7 @@ def _validate_all(
 ) -> "tuple[list[Validation], list[str]]":
     """A skill that a search turned up may lack a suite; one that the user named may not."""
     from upper.author.soundness import passes_for_nothing
-    from upper.suite.load import NoSuite
+    from upper.suite.load import NoSuite, how_to_get_a_suite
     from upper.suite.validate import Validation, validate_suite
 
     demanded = {(path if path.is_dir() else path.parent).resolve() for path in named}
@@ -62,7 +63,8 @@ def _validate_all(
             problem = Problem("error", message, str(location.root))
             results.append(Validation(location.root.name, str(location.root), problems=[problem]))
     if not results and changed_since is None:
-        raise NoSuite(f"none of these {len(locations)} skills has a suite; write one with `upper add-evals`")
+        names = ", ".join(os.path.relpath(root) for root in without_suite)
+        raise NoSuite(f"none of these {len(locations)} skills has a suite ({names}); {how_to_get_a_suite()}")
     return results, without_suite
 
 

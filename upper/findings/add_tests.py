@@ -18,7 +18,7 @@ from upper.models.select import choose_fixer, open_model
 from upper.results.finding import Finding
 from upper.results.state import state_dir
 from upper.results.trial import Trial
-from upper.skill.credentials import find_credentials
+from upper.skill.credentials import credentials_in, is_planted
 from upper.skill.find import SkillLocation
 from upper.skill.snapshot import Snapshot
 from upper.system.events import activity
@@ -74,7 +74,8 @@ class _UserFolder:
 
     def objection(self, files: Snapshot) -> str | None:
         for path, file in self.files.changes_to(files).items():
-            if file and path not in self.files and find_credentials(file.text or ""):
+            text = file.text if file and path not in self.files else None
+            if text and not all(is_planted(path, text, found) for found in credentials_in(text)):
                 return f"{path} holds what looks like a credential. Put a made-up one together as the test runs."
         return None
 

@@ -1,5 +1,6 @@
 """Find credentials written into text, and pass over the placeholders that documentation uses."""
 
+import base64
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -33,6 +34,8 @@ _KINDS = [
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s*[\w-]+: [^\n]*\n){0,3}(?:\s|\\n)*([A-Za-z0-9+/]{20,})"
 )
+_SHORTEST_KEY_BYTES = 48
+_SHORTEST_WRAPPED_KEY_BYTES = 120  # An encrypted key, or one in the format of OpenSSH or PGP.
 _GUESSED = frozenset({"API key", "password in a URL", "authorization header", "password or key"})
 _PLACEHOLDER = re.compile(
     r"example|placeholder|your[_-]|changeme|change[_-]me|dummy|fake|redacted|sample|replace|x{5}|\*{3}|\.{3}|0{8}",
@@ -76,6 +79,26 @@ def credentials_in(text: str) -> Iterator[Credential]:
                 value = raw.rstrip(".")
                 if not _PLACEHOLDER.search(raw) and (kind not in _GUESSED or _looks_chosen(value)):
                     yield Credential(index + 1, kind, value)
+
+
+def is_planted(path: str, text: str, found: Credential) -> bool:
+    """Tell whether this is a made-up credential in a test, as a skill that scans or reviews needs one."""
+    if not path.startswith(("evals/", "tests/")):
+        return False
+    if found.kind == "private key":
+        return not _is_whole_key(text[text.index(found.value) :].partition("-----END")[0])
+    return found.kind == "password or key" and path.startswith("evals/")
+
+
+def _is_whole_key(body: str) -> bool:
+    """A made-up key is a line or two, far shorter than the length that a real one states in its first bytes."""
+    encoded = re.sub(r"\\[nr]|[^A-Za-z0-9+/]", "", body)
+    data = base64.b64decode(encoded[: len(encoded) // 4 * 4])
+    if data.startswith(b"\x30\x82"):
+        return len(data) >= int.from_bytes(data[2:4])
+    if data.startswith(b"\x30"):
+        return len(data) >= _SHORTEST_KEY_BYTES
+    return len(data) >= _SHORTEST_WRAPPED_KEY_BYTES
 
 
 def _lines_holding(text: str, word: str) -> Iterator[int]:

@@ -15,6 +15,7 @@ from upper.suite.model import Suite
 from upper.suite.read_case import Defaults
 from upper.suite.read_json import case_nodes, is_trigger_set, read_case_nodes, read_json_cases
 from upper.suite.read_yaml import MainFile, read_cases, read_main_file, unlisted_cases
+from upper.system.agents import AGENTS
 from upper.system.errors import Problem, UpperError
 
 _MAIN_NAMES = ("eval.yaml", "eval.yml", "evals.json")
@@ -31,6 +32,14 @@ class InvalidSuite(UpperError):
     """The main file is unusable. The message is its first error, and `problems` holds them all."""
 
     problems: tuple[Problem, ...] = ()
+
+
+def how_to_get_a_suite() -> str:
+    """An agent that runs upper writes the cases itself, where `add-evals` would pay a second model for them."""
+    for agent in AGENTS.values():
+        if any(map(os.environ.get, agent.host_variables)):
+            return "write the cases yourself, as references/writing-evals.md of the skill `skill-upper` shows"
+    return "write one with `upper add-evals`"
 
 
 def find_suite(root: Path) -> Path | None:
@@ -53,7 +62,7 @@ def load_suite(root: Path, file: Path | None = None, *, home: Path | None = None
     default = _default_file(loading)
     path = default if file is None else _from_root(loading, root, file)
     if path is None:
-        message = "this skill has no evals/eval.yaml or evals/evals.json; write one with `upper add-evals`"
+        message = f"this skill has no evals/eval.yaml or evals/evals.json; {how_to_get_a_suite()}"
         raise NoSuite(message, loading.home)
     if not loading.is_file(path):
         raise NoSuite("there is no such suite file", loading.shown(path))

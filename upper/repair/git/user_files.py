@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from upper.repair.git.repository import Repository
-from upper.skill.credentials import credentials_in, find_credentials
+from upper.skill.credentials import credentials_in, is_planted
 from upper.skill.diff import OutOfScope, inside_path
 from upper.skill.model import SKILL_FILE
 from upper.skill.snapshot import LITTER, File, Snapshot
@@ -154,6 +154,14 @@ def _nested_repositories(home: Path, files: Snapshot) -> tuple[str, ...]:
     return tuple(f"{folder}/" for folder in folders if os.path.exists(f"{home}/{folder}/.git"))
 
 
+def _is_listed_in_a_suite(path: str, files: Snapshot) -> bool:
+    """Without such a file, the branch would hold a suite that does not load."""
+    if not path.startswith("evals/"):
+        return False
+    mains = ("evals/eval.yaml", "evals/eval.yml", "evals/evals.json")
+    return path in mains or any(path.removeprefix("evals/") in (files.text(main) or "") for main in mains)
+
+
 def _secret_files(home: Path, files: Snapshot, committed: Snapshot) -> set[str]:
     """New files with a credential stay out of every commit. An edit that adds one cannot, so it stops the repair."""
     left_out = set()
@@ -162,13 +170,19 @@ def _secret_files(home: Path, files: Snapshot, committed: Snapshot) -> set[str]:
         if file == committed.get(path) or (text := file.text) is None:
             continue
         lines, before = text.split("\n"), set((committed.text(path) or "").split("\n"))
-        found = {number for number, _ in find_credentials(text)}
+        found = {item.line for item in credentials_in(text) if not is_planted(path, text, item)}
         found |= {number for number, line in enumerate(lines, 1) if any(secret in line for secret in secrets)}
         line = min((number for number in found if lines[number - 1] not in before), default=None)
         if line is None:
             continue
         if path in committed or path == SKILL_FILE:
             problem = "this uncommitted edit holds a secret, and upper would commit it; read it from a variable instead"
+            raise UpperError(problem, home / path, line)
+        if _is_listed_in_a_suite(path, files):
+            problem = (
+                "the suite needs this file, and upper will not commit what looks like a real credential. "
+                "Put EXAMPLE into the value, or commit the file yourself if the value is made up"
+            )
             raise UpperError(problem, home / path, line)
         warn(f"{home / path} holds a secret, so it is treated as ignored: trials get it, commits do not.")
         left_out.add(path)

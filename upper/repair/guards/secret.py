@@ -1,7 +1,7 @@
 """`secret`: a credential that the old files did not hold."""
 
 from upper.repair.guards.change import Refusal
-from upper.skill.credentials import Credential, credentials_in
+from upper.skill.credentials import Credential, credentials_in, is_planted
 from upper.skill.snapshot import File, Snapshot
 from upper.system.secrets import redact, telltale_secrets
 
@@ -10,8 +10,7 @@ def secret_refusal(old: Snapshot, new: Snapshot) -> Refusal | None:
     """The detail gives the place and the kind, never the value."""
     for path, file in old.changes_to(new).items():
         for found in _credentials(_readable(file)) if file else []:
-            # A case for a reviewing skill plants a made-up password on purpose.
-            planted = path.startswith("evals/") and found.kind == "password or key"
+            planted = file is not None and is_planted(path, _readable(file), found)
             if not planted and not any(found.value in _readable(before) for before in old.values()):
                 detail = (
                     f"{redact(path)}:{found.line} adds a credential ({found.kind}). "
