@@ -127,6 +127,13 @@ def test_a_faulty_environment_is_no_score(upper, tmp_path, environment, engine, 
     assert trial.status == "ERROR" and not trial.measured and message in trial.error
 
 
+def test_a_service_that_a_set_up_step_starts_stays_for_the_trial(upper, tmp_path):
+    environment = docker(setup_steps=[{"run": "sleep 614 & echo $! > /service.pid"}])
+    skill = shell_skill(tmp_path, "kill -0 $(cat /service.pid) && echo hello", environment)
+    assert upper("run", skill).code == 0
+    assert not sleepers("614")
+
+
 def test_an_image_is_never_pulled(upper, tmp_path):
     outcome = upper("run", shell_skill(tmp_path, "echo hello", docker(image="localhost/absent")))
     assert outcome.code == 2 and "localhost/absent is not here, and upper pulls none" in outcome.err

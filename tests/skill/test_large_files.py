@@ -49,3 +49,12 @@ def test_an_untouched_copy_is_reused_and_a_touched_one_is_not(files, name):
     with scratch_dir() as third:
         files.write(third)
         assert Snapshot.read(third) == files
+
+
+def test_a_file_that_one_trial_adds_to_a_reused_folder_reaches_no_other(files):
+    with scratch_dir() as first:
+        files.write(first)
+        (first / "tools/node_modules/p1/new.js").write_text("new")
+    with scratch_dir() as second:
+        files.write(second)
+        assert Snapshot.read(second) == files

@@ -48,13 +48,14 @@ class File:
     def chunks(self) -> Iterator[bytes]:
         yield self.data
 
-    def write(self, path: Path) -> None:
+    def write(self, path: Path | str) -> None:
         if self.link:
-            path.symlink_to(os.fsdecode(self.data))
+            os.symlink(os.fsdecode(self.data), path)
             return
-        path.write_bytes(self.data)
+        with open(path, "wb") as file:
+            file.write(self.data)
         if self.executable:
-            path.chmod(0o755)
+            os.chmod(path, 0o755)
 
     @property
     def git_mode(self) -> str:
@@ -127,10 +128,10 @@ class LargeFile(File):
     def chunks(self) -> Iterator[bytes]:
         return self.blob.chunks()
 
-    def write(self, path: Path) -> None:
-        copy_contents(self.blob.path, path)
+    def write(self, path: Path | str) -> None:
+        copy_contents(self.blob.path, Path(path))
         if self.executable:
-            path.chmod(0o755)
+            os.chmod(path, 0o755)
 
 
 class Snapshot(Mapping[str, File]):
@@ -190,7 +191,7 @@ class Snapshot(Mapping[str, File]):
         for folder in {name.rpartition("/")[0] for name in self}:
             (root / folder).mkdir(parents=True, exist_ok=True)
         for name, file in self._files.items():
-            file.write(root / name)
+            file.write(os.path.join(root, name))
 
     @cached_property
     def _by_weight(self) -> "tuple[Snapshot, dict[str, Snapshot | LargeFile]]":

@@ -8,6 +8,7 @@ import atexit
 import itertools
 import os
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -16,9 +17,10 @@ from pathlib import Path
 from upper.system.files import before_removal, scratch_dir, scratch_holding
 
 State = tuple[int, ...]
-Contents = dict[tuple[str, str], State]
-"""The state of everything in a tree, by folder and name."""
+Contents = dict[str, State]
+"""The state of everything in a tree, by its path within the tree."""
 
+_CLOCK_TICK_SECONDS = 0.02
 _lock = threading.Lock()
 _spares: defaultdict[str, list[tuple[Path, Contents]]] = defaultdict(list)
 _numbers = itertools.count()
@@ -45,6 +47,8 @@ def write_or_reuse(key: str, target: Path, write: Callable[[Path], None]) -> Non
     if contents is None:
         write(target)
         contents = _state_within(target)
+        # The file system's clock has to move on, or a change that follows at once would leave the same times.
+        time.sleep(_CLOCK_TICK_SECONDS)
     itself = _state(os.lstat(target))
     before_removal(scratch, lambda: _keep_if_untouched(key, target, itself, contents))
 
@@ -63,7 +67,7 @@ def _take_spare(key: str, target: Path) -> Contents | None:
 
 def _keep_if_untouched(key: str, target: Path, itself: State, contents: Contents) -> None:
     with suppress(OSError):
-        if _state(os.lstat(target)) != itself or _state_within(target) != contents:
+        if _state(os.lstat(target)) != itself or not _is_as_it_was(target, contents):
             return
         spare = target.rename(place_on_shelf())
         with _lock:
@@ -72,12 +76,24 @@ def _keep_if_untouched(key: str, target: Path, itself: State, contents: Contents
 
 def _state_within(target: Path) -> Contents:
     contents = {}
-    top = os.fspath(target)
-    for folder, folders, files, descriptor in os.fwalk(top) if target.is_dir() else ():
-        relative = folder.removeprefix(top)
-        for name in folders + files:
-            contents[relative, name] = _state(os.lstat(name, dir_fd=descriptor))
+    waiting = [""] if target.is_dir() else []
+    while waiting:
+        prefix = waiting.pop()
+        with os.scandir(f"{target}/{prefix}") as entries:
+            for entry in entries:
+                contents[prefix + entry.name] = _state(entry.stat(follow_symlinks=False))
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append(f"{prefix}{entry.name}/")
     return contents
+
+
+def _is_as_it_was(target: Path, contents: Contents) -> bool:
+    """No folder is listed again, since a new entry changes its folder's state."""
+    descriptor = os.open(target, os.O_RDONLY)
+    try:
+        return all(_state(os.lstat(name, dir_fd=descriptor)) == state for name, state in contents.items())
+    finally:
+        os.close(descriptor)
 
 
 def _state(status: os.stat_result) -> State:
