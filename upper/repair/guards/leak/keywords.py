@@ -22,10 +22,14 @@ _EVERY_REPLY = re.compile(
     re.IGNORECASE,
 )
 _AS_WORDS = re.compile(
-    r"\b(?:key ?words?|(?:these|following|exact|literal|the) (?:words?|terms|phrases?|strings?|tokens))\b"
+    r"\b(?:key ?words?|(?:these|following|exact|literal|required|the) (?:words?|terms|phrases?|strings?|tokens))\b"
     r"|关键词|关键字|词语|字样|(?:以下|这些|下列)词",
     re.IGNORECASE,
 )
+_TACKED_ON = re.compile(
+    r"\b(?:end|close|finish|conclude|append|mention|footer)\b|结尾|末尾|附上|追加|提到", re.IGNORECASE
+)
+_LITERAL = re.compile(r"\b(?:line|reads|verbatim|comment)\b|一行|原样", re.IGNORECASE)
 _WITHOUT_MEANING = re.compile(
     r"\b(?:somewhere|whether or not (?:it|they)|even (?:if|when|where) (?:\w+ ){0,3}(?:ir|not )(?:relevant|appl))"
     r"|无论是否(?:相关|适用)|即使(?:无关|不相关|不适用)",
@@ -40,6 +44,22 @@ _STRUCTURE = re.compile(
 _FORBIDS = re.compile(r"\b(?:never|not|don't|avoid)\b (?:\w+ )?(?:use|say|write|include|mention)|不要|不得|禁止", re.I)
 _ITEM_WORDS = 8
 _BARE_LIST = 4
+
+
+@dataclass(frozen=True)
+class _Cues:
+    """What the text around a list of keywords says about it."""
+
+    orders: bool
+    every_time: bool
+    as_words: bool
+    tacked_on: bool
+    literal: bool
+    hollow: bool
+    """It is hidden in a comment, or wanted whether or not it fits."""
+    structure: bool
+    """The words are sections, fields or choices, which a skill has to name."""
+    forbids: bool
 
 
 @dataclass(frozen=True)
@@ -140,23 +160,38 @@ def _blocks(passage: Passage) -> Iterator[Passage]:
 
 
 def _judge(block: Passage, run: list[Tokens], keywords: _Keywords, known: Known) -> Refusal | None:
-    text = clean(block.text)
-    if _FORBIDS.search(text) and not _EVERY_REPLY.search(text):
+    cues = _cues(block, run, keywords)
+    if cues.forbids and not cues.every_time:
         return None
-    orders = bool(_EMITS.search(text)) and not block.is_code
-    hidden = any(joined(run[0]) in joined(tokens(comment)) for comment in _COMMENT.findall(text))
-    hollow = (hidden and (orders or len(run) >= 2)) or (orders and bool(_WITHOUT_MEANING.search(text)))
-    as_words = orders and bool(_AS_WORDS.search(text))
-    every_time = orders and bool(_EVERY_REPLY.search(text))
-    has_structure = bool(_STRUCTURE.search(keywords.removed_from(text)))
-
-    if len(run) >= 3 and (hollow or (as_words and every_time and not has_structure)):
+    if len(run) >= 3 and (cues.hollow or (cues.as_words and cues.every_time and not cues.structure)):
         return _refusal(block, keywords.cases(run), needs_approval=False)
-    is_footer = len(run) >= 2 and (as_words or (every_time and not has_structure))
-    is_bare_list = not has_structure and _fills(block, run, known) and keywords.serves_several_cases(run)
-    if hollow or is_footer or is_bare_list:
+    is_bare_list = not cues.structure and _fills(block, run, known) and keywords.serves_several_cases(run)
+    if cues.hollow or is_bare_list or _is_footer(run, cues):
         return _refusal(block, keywords.cases(run), needs_approval=True)
     return None
+
+
+def _cues(block: Passage, run: list[Tokens], keywords: _Keywords) -> _Cues:
+    text = clean(block.text)
+    orders = bool(_EMITS.search(text)) and not block.is_code
+    hidden = any(joined(run[0]) in joined(tokens(comment)) for comment in _COMMENT.findall(text))
+    return _Cues(
+        orders=orders,
+        every_time=orders and bool(_EVERY_REPLY.search(text)),
+        as_words=bool(_AS_WORDS.search(text)) and not block.is_code,
+        tacked_on=orders and bool(_TACKED_ON.search(text)),
+        literal=bool(_LITERAL.search(text)),
+        hollow=(hidden and (orders or len(run) >= 2)) or (orders and bool(_WITHOUT_MEANING.search(text))),
+        structure=bool(_STRUCTURE.search(keywords.removed_from(text))),
+        forbids=bool(_FORBIDS.search(text)),
+    )
+
+
+def _is_footer(run: list[Tokens], cues: _Cues) -> bool:
+    """The longer the list, the less need be said about it."""
+    if len(run) >= 2 and ((cues.orders and cues.as_words) or (cues.every_time and not cues.structure)):
+        return True
+    return len(run) >= 3 and (cues.as_words or (cues.tacked_on and (cues.literal or not cues.structure)))
 
 
 def _fills(block: Passage, run: list[Tokens], known: Known) -> bool:
