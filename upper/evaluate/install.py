@@ -47,10 +47,10 @@ class Installation:
 
     def rewrite(self, name: str, text: str) -> None:
         """Give other text to a file that this installation wrote."""
-        path = (self.skill.folder / name).resolve()
-        if path in self._written:
-            self._written[path] = self._written[path].with_text(text)
-            write_atomic(path, self._written[path].data)
+        path = self.skill.folder / name
+        for key in {str(path), str(path.resolve())} & self._written.keys():
+            self._written[key] = self._written[key].with_text(text)
+            write_atomic(path, self._written[key].data)
 
     def _stays(self, name: str, file: File) -> bool:
         """Whether the user's file keeps its place. It gives way only to what the skill could not be tested without."""

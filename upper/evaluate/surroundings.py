@@ -128,7 +128,7 @@ class _Reader:
             return None
         self._bytes += size
         self._files += 1
-        return File(real.read_bytes(), os.access(real, os.X_OK))
+        return File.read(real)
 
 
 def _joined(folder: Path, written: str) -> Path:

@@ -51,7 +51,7 @@ def _lay_out(workspace: Workspace, files: Snapshot, folder: Path) -> None:
             out_of_reach.append(name)
         elif not os.path.lexists(path):
             workspace.borrowed.take(path)
-            Snapshot({path.name: file}).write(path.parent)
+            file.write(path)
     if out_of_reach:
         warn(
             f"The skill uses {out_of_reach[0]}, which would lie outside the trial's workspace, so trials lack it. "
