@@ -85,6 +85,13 @@ def test_claude_code_writes_settings_files_in_the_workspace_only(real_agents, tm
     assert len(answer.denials) == 2
 
 
+def test_claude_code_is_answered_in_the_sandbox_too(real_agents, tmp_path):
+    real_agents.script(call("Write", file_path=".npmrc", content="x"), "Done.")
+    job = job_for(CLAUDE, tmp_path, sandbox=True)
+    answer = open_engine(job).send(["Work."], 120)
+    assert (answer.denials, (job.workspace / ".npmrc").read_text()) == ([], "x")
+
+
 def test_a_failed_load_is_no_reply(real_agents, upper, tmp_path):
     case = says("state", prompt="/greet")
     trial = trial_of(upper, CLAUDE, tmp_path / "greet", case, body="Now: !`cat state.txt`")
