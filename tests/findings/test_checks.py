@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.faulty import FILES, code_of, write_faulty_skill
+from tests.support.faulty import COMPLAINT, FILES, MARCH, code_of, write_faulty_skill
 from tests.support.files import write_files
 from upper.evaluate.confinement import _wheels_of
 from upper.evaluate.options import TrialOptions
@@ -16,6 +16,8 @@ from upper.findings.complaint import read_complaint
 from upper.findings.reproduction import Unsound
 from upper.findings.script_check import show_failure
 from upper.findings.style import style_of
+from upper.repair.guards import Change
+from upper.repair.guards.leak import leak_refusal
 from upper.skill.snapshot import Snapshot
 from upper.system.errors import UpperError
 from upper.system.sandbox import can_confine
@@ -148,3 +150,20 @@ def test_inputs_may_be_folders_or_start_with_a_tilde(tmp_path):
         read_complaint("wrong", ["march.csv", "old/march.csv"])
     with pytest.raises(UpperError, match=r"april\.csv: --file"):
         read_complaint("wrong", ["april.csv"])
+
+
+@pytest.mark.parametrize(
+    ("line", "is_leak"),
+    [
+        ('if sys.argv[1].endswith("march.csv"):\n    print("1,204.50")', True),
+        ("if 1200.00 in prices:\n    prices = [1204.5]", True),
+        ('open("tests/fixtures/separator/march.csv")', True),
+        ("LIMIT = 1204.50", False),
+        ('# Prices such as "1,200.00" have a separator.', False),
+    ],
+)
+def test_a_patch_may_not_serve_only_the_example(line, is_leak):
+    test = {"tests/test_separator.py": "pass", "tests/fixtures/separator/march.csv": MARCH.decode()}
+    old = Snapshot.of_texts({"SKILL.md": "Add up.", "scripts/total.py": "prices = []\n", **test})
+    change = Change(old, old.with_text("scripts/total.py", f"prices = []\n{line}\n"), None, None, None, "invoice")
+    assert (leak_refusal(change, COMPLAINT, test) is not None) is is_leak

@@ -73,3 +73,7 @@ def with_mark(path: str, text: str, mark: Mark) -> str:
     after_shebang = 1 if text.startswith("#!") else 0
     lines.insert(after_shebang, f"{comment} upper: {mark}: true")
     return "\n".join(lines) + "\n"
+
+
+def marked_tests(files: Snapshot) -> list[str]:
+    return [path for path in files if runner_of(path) and mark_of(files.text(path) or "")]

@@ -9,7 +9,7 @@ from upper.evaluate.grading.text_checks import check
 from upper.evaluate.masking import masked
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.script_test_files import is_script_test as is_script_test
-from upper.evaluate.script_test_files import mark_of, npm_test_command, runner_of
+from upper.evaluate.script_test_files import mark_of, marked_tests, npm_test_command, runner_of
 from upper.evaluate.script_test_runners import Runners
 from upper.evaluate.subject import Subject
 from upper.results.trial import Assertion, Check, Trial, check_id
@@ -47,7 +47,7 @@ def run_script_tests(
 def _run_authors_tests(
     subject: Subject, options: TrialOptions, only: Sequence[str] | None, deadline: Deadline
 ) -> list[Check]:
-    marked = _marked_tests(subject.installed)
+    marked = marked_tests(subject.installed)
     paths = []
     for path in subject.installed if only is None else only:
         if runner_of(path) and path not in marked:
@@ -66,7 +66,7 @@ def _run_uppers_tests(
     subject: Subject, options: TrialOptions, only: Sequence[str] | None, deadline: Deadline
 ) -> list[Check]:
     checks = []
-    for path in _marked_tests(subject.installed):
+    for path in marked_tests(subject.installed):
         if only is not None and path not in only:
             continue
         needs_sandbox = mark_of(subject.installed.text(path) or "") == "confined" and not options.unconfined
@@ -75,10 +75,6 @@ def _run_uppers_tests(
         else:
             checks += _run_in_a_copy(subject, subject.files, [path], deadline, options, confined=True)
     return checks
-
-
-def _marked_tests(files: Snapshot) -> list[str]:
-    return [path for path in files if runner_of(path) and mark_of(files.text(path) or "")]
 
 
 def _run_in_a_copy(

@@ -14,6 +14,7 @@ from upper.evaluate.script_test_files import is_script_test, runner_of, with_mar
 from upper.findings.basis import Basis, verify_basis
 from upper.findings.case_check import show_case_failure
 from upper.findings.complaint import Complaint
+from upper.findings.header import with_header
 from upper.findings.reproduction import Reproduction, SearchedSkill, Unsound
 from upper.findings.script_check import show_failure
 from upper.findings.style import style_of
@@ -89,11 +90,13 @@ class FindingTools(Workbench):
         code = with_mark(path, call.code, "confined" if self._source == "audit" else "generated")
         added = Snapshot({**self._input_files(call.inputs), path: File(code.encode(errors="replace"))})
         _require_new(added, [*self._skill.files, *self.subject.files, *others])
-        files = self._savable(self._skill.files.changed(added))
-        failure = show_failure(self._skill.load(files), self._skill.options, path, suspect, self._user_words)
+        subject = self._skill.load(self._savable(self._skill.files.changed(added)))
+        failure = show_failure(subject, self._skill.options, path, suspect, self._user_words)
         finding = self._finding(call, failure).model_copy(update={"test": path, "file": suspect})
         if isinstance(call, SubmitRankedTest):
             finding.harm = call.harm
+        added = added.with_text(path, with_header(code, finding))
+        self._savable(self._skill.files.changed(added))
         return Candidate(Reproduction(finding, added), code, failure)
 
     def check_case(self, call: SubmitCase) -> Candidate:

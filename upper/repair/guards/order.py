@@ -36,7 +36,7 @@ def _refusals(change: Change, settings: GuardSettings) -> Iterator[Refusal | Non
     yield validity_refusal(change)
     yield frozen_refusal(change, settings)
     yield mixed_refusal(change)
-    yield leak_refusal(change, settings.user_words)
+    yield leak_refusal(change, settings.user_words, settings.frozen_paths)
     yield setting_refusal(change)
     yield size_refusal(change, settings)
     yield weakening_refusal(change, settings)

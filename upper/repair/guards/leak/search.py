@@ -1,12 +1,13 @@
 """Look for each kind of leak in what a patch adds."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from upper.repair.guards.change import Change, Refusal
 from upper.repair.guards.leak.added import Known, Passage, added_passages
 from upper.repair.guards.leak.copies import copies
 from upper.repair.guards.leak.criteria import copied_criteria
+from upper.repair.guards.leak.example import example_ties
 from upper.repair.guards.leak.keyed import keyed_answers
 from upper.repair.guards.leak.keywords import emitted_keywords
 from upper.repair.guards.leak.material import Material, materials
@@ -20,13 +21,14 @@ from upper.suite.model import Case, Context
 _SEARCHES = (copies, ties, keyed_answers, copied_criteria, emitted_keywords)
 
 
-def leak_refusal(change: Change, user_words: str = "") -> Refusal | None:
+def leak_refusal(change: Change, user_words: str = "", reproductions: Collection[str] = ()) -> Refusal | None:
     if not change.skill_paths:
         return None
     known = Known(change, user_words)
     passages = added_passages(change, known)
     suite = change.old_suite or change.new_suite
     found = list(suite_reads(passages, suite, known))
+    found += example_ties(passages, change, reproductions, user_words, known)
     if suite:
         found += _copied_files(change)
         found += _taken_from_cases(passages, materials(_teachable(change, suite.cases)), known)
