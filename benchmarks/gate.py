@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cache
 from statistics import mean
 
-from upper.repair.gate import Draw, run_gate
+from upper.repair.gate import Draw, checks_not_passed, prove_gain
 from upper.results.trial import Check, Trial
 
 Rates = dict[str, list[float]]
@@ -41,12 +41,12 @@ class Engine:
     def sample(self, draws: Sequence[Draw]) -> list[Trial]:
         return [self.run(self.old if draw.side == "old" else self.new, draw.case) for draw in draws]
 
-    def first_run(self) -> dict[str, Trial]:
+    def first_run(self) -> dict[str, list[str]]:
         """A repair starts only from a run in which something fails."""
         while True:
             self.runs = 0
             trials = {case: self.run(self.old, case) for case in self.old}
-            if failing := {case: trial for case, trial in trials.items() if not trial.passed}:
+            if failing := {case: checks_not_passed(trial) for case, trial in trials.items() if not trial.passed}:
                 return failing
 
 
@@ -67,7 +67,7 @@ def repairs(old: Rates, new: Rates, repeats: int, seed: str, patches: int = 1, e
         engine = Engine(old, new, chance)
         failing = engine.first_run()
         for _ in range(patches):
-            result = run_gate(engine.sample, list(old), failing, extra_rounds=extra_rounds)
+            result = prove_gain(engine.sample, list(old), failing, extra_rounds=extra_rounds)
             if result.verdict == "accepted":
                 break
         figures.verdicts[result.verdict] += 1
@@ -151,7 +151,8 @@ def noisy_rows(repeats: int, gepa_repeats: int, seed: int) -> Iterator[Row]:
     yield row("Mends two cases and breaks a third, steady", steady, "never", lambda share: share == 0)
     harm = measure(suite(0, 0, 0.95), suite(1, 1, 0.05))
     yield row("Mends two cases, a third falls from 95% to 5%", harm, "at most 10%", lambda share: share <= 0.1)
-    yield row("Mends two cases, a third falls from 95% to 50%", measure(suite(0, 0, 0.95), suite(1, 1, 0.5)))
+    half = measure(suite(0, 0, 0.95), suite(1, 1, 0.5))
+    yield row("Mends two cases, a third falls from 95% to 50%", half, "at most 35%", lambda share: share <= 0.35)
     inside = measure({"case": [0.05, 0.05, 0.95]}, {"case": [0.95, 0.95, 0.05]})
     yield row("Mends two checks of a case, a third falls from 95% to 5%", inside)
     yield row("One case from 50% to 95%", measure(suite(0.5), suite(0.95)))
@@ -171,9 +172,13 @@ def steady_rows() -> Iterator[Row]:
         old = suite(*[0] * failing, *[1] * (size - failing))
         fixes.append((repairs(old, suite(*[1] * size), 1, ""), size))
         useless.append((repairs(old, old, 1, ""), size, failing))
-    accepted, extra = mean(found.share() for found, _ in fixes), max(found.runs[0] - 2 * size for found, size in fixes)
-    measured = f"{accepted:.0%} | 0% | at most 2N + {extra}"
-    yield "A fix of all failing cases, steady", "always, in 2N + 12 runs", measured, accepted == 1 and extra <= 12
+    for name, per_case, sizes in (("up to 12", 3, range(1, 13)), ("13 to 30", 2, range(13, 31))):
+        of_that_size = [(found, size) for found, size in fixes if size in sizes]
+        accepted = mean(found.share() for found, _ in of_that_size)
+        extra = max(found.runs[0] - per_case * size for found, size in of_that_size)
+        measured = f"{accepted:.0%} | 0% | at most {per_case}N + {extra}"
+        target = f"always, in {per_case}N + 12 runs"
+        yield f"A fix of all failing cases, steady, {name} cases", target, measured, accepted == 1 and extra <= 12
     accepted = mean(found.share() for found, _, _ in useless)
     each = max((found.runs[0] - size) / failing for found, size, failing in useless)
     measured = f"{accepted:.0%} | 0% | N + {each:g} per failing case"

@@ -17,12 +17,13 @@ from upper.improve.review.outcome import ReviewOutcome
 from upper.repair import manual
 from upper.repair.author_review import AuthorReview
 from upper.repair.diagnose import Diagnosed, diagnose_skill
+from upper.repair.dry_run import dry_run
 from upper.repair.fix import fix_skills
 from upper.repair.lifecycle import Where, subject_on
 from upper.repair.manual import TryOutcome
-from upper.repair.work import FixSettings
+from upper.repair.settings import FixSettings
 from upper.report.files import write_run_reports
-from upper.results.repair import FixOutcome
+from upper.results.repair import DryRun, FixOutcome
 from upper.results.sessions import Sessions
 from upper.skill.find import find_skill, find_skills
 from upper.system.secrets import remember_secret
@@ -114,6 +115,14 @@ def list_sessions(
     from upper.sessions import listing
 
     return listing.list_sessions(Path(skill) if skill else None, agent=agent, since=since, every=all)
+
+
+def estimate(*skills: AnyPath, changed_since: str | None = None, **flags: Any) -> DryRun:
+    """Say what `fix` is likely to take, as `fix --dry-run` does. Nothing is spent."""
+    options, settings = _take(TrialOptions, flags), _take(FixSettings, flags)
+    _take(Limits, flags)
+    _require_all_taken(flags)
+    return dry_run(find_skills([Path(skill) for skill in skills], changed_since), options, settings)
 
 
 def _take(group: type[Group], flags: dict[str, Any]) -> Group:

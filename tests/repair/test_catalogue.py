@@ -13,7 +13,7 @@ from tests.support.files import git, write_files
 from tests.support.nightly import Team, greeter
 from tests.support.repairs import FIXER, edits, fixer_requests, replace_in, script_fixer
 from tests.support.skills import engine_calls, says
-from upper.repair.fix_one import SkillFix
+from upper.repair import fix as fixing
 
 ONE_CASE = {"morning": says("hello")}
 
@@ -42,8 +42,12 @@ def test_a_broken_skill_stops_no_other_and_all_are_in_one_summary(upper, team, t
         greeter(team.work / name, broken=False, cases=ONE_CASE)
     write_files(team.work, {"garbled/evals/eval.yaml": "cases: [", "bare/SKILL.md": "---\nname: bare\n---\nHi.\n"})
     team.share()
-    run = SkillFix.run
-    monkeypatch.setattr(SkillFix, "run", lambda self: {}["oops"] if self.repair.name == "unlucky" else run(self))
+    fix_skill = fixing.fix_skill
+
+    def sometimes_crashes(run, parallelism):
+        return {}["oops"] if run.repair.name == "unlucky" else fix_skill(run, parallelism)
+
+    monkeypatch.setattr(fixing, "fix_skill", sometimes_crashes)
     summary, junit = write_files(tmp_path, {"page.md": "An earlier step."}) / "page.md", tmp_path / "new/junit.xml"
 
     done = upper("fix", team.work, *FIXER, "--push", "--summary", summary, "--junit", junit, "--json")

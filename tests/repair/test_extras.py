@@ -70,9 +70,9 @@ def test_a_flaky_case_is_not_called_fixed_after_one_lucky_run(upper, tmp_path, m
     """
     skill = write_skill(tmp_path / "greet", body="Say hello. Smile.", agent=agent, suite={"cases": {"parallelism": 1}})
     script_fixer(model_server, gives_up("flaky"))
-    assert fix(upper, skill)["blockers"][0]["cause"] == "flaky"
+    assert fix(upper, skill, "--target=1")["blockers"][0]["cause"] == "flaky"
     assert try_edit(upper, skill, " Smile.", "", "--shrink").code == 0
-    outcome = fix(upper, skill)
+    outcome = fix(upper, skill, "--target=1")
     assert (outcome["status"], outcome["cases"][0]["state"]) == ("blocked", "flaky")
 
 
@@ -86,9 +86,9 @@ def test_cover_repairs_what_it_finds_and_drops_what_nothing_mends(upper, tmp_pat
     def respond(seen):
         if "propose_patch" in seen.tools:
             return gives_up("unknown") if '"absurd"' in seen.text else edits("sign off", "sign off with Regards")
-        if "cases" in seen.schema["properties"]:
+        if "submit_cases" in seen.tools:
             return {"cases": cases}
-        if "rules" in seen.schema["properties"]:
+        if seen.schema and "rules" in seen.schema["properties"]:
             return {
                 "rules": [
                     {"quote": text, "text": text, "cases": []} for text in ("Always sign off.", "Always be brief.")

@@ -30,7 +30,7 @@ def fix(upper, skill, *flags):
     return outcome.code, outcome.json["skills"][0]
 
 
-def test_repairs_on_a_branch_within_2n_plus_12_runs(upper, skill, model_server):
+def test_repairs_on_a_branch_within_3n_plus_12_runs(upper, skill, model_server):
     repo, before = skill.parent.parent, user_state(skill.parent.parent)
     script_fixer(model_server, MEND)
 
@@ -38,7 +38,7 @@ def test_repairs_on_a_branch_within_2n_plus_12_runs(upper, skill, model_server):
 
     assert (code, outcome["status"], outcome["branch"]) == (0, "passed", "upper/greet-1")
     assert (outcome["before"], outcome["after"]) == ({"passed": 1, "total": 3}, {"passed": 3, "total": 3})
-    assert len(engine_calls(skill)) == outcome["spent"]["runs"] <= 2 * 3 + 12
+    assert len(engine_calls(skill)) == outcome["spent"]["runs"] <= 3 * 3 + 12
     assert user_state(repo) == before
     assert git(repo, "status", "--porcelain") == ""
     assert git(repo, "diff", "--name-only", "main", "upper/greet-1") == "skills/greet/SKILL.md"
@@ -100,7 +100,7 @@ def test_starts_from_the_latest_result(upper, skill, model_server):
     _, outcome = fix(upper, skill)
     assert outcome["status"] == "passed"
     assert outcome["before"] == {"passed": 1, "total": 3}
-    assert len(engine_calls(skill)) <= 2 * 3 + 12
+    assert len(engine_calls(skill)) <= 3 * 3 + 12
 
 
 def test_an_earlier_pass_proves_nothing(upper, tmp_path):
@@ -146,7 +146,7 @@ def test_starts_from_skill_ups_result(upper, skill, model_server, tmp_path):
     _, outcome = fix(upper, skill, "--result", result)
     assert outcome["status"] == "passed"
     assert "odd words" in model_server.requests[0].text
-    assert engine_calls(skill).count("polite") == 1
+    assert engine_calls(skill).count("polite") == 2
 
 
 def test_all_errors_stop_before_any_fixer_call_and_a_mended_engine_goes_on(upper, tmp_path, model_server):
@@ -186,7 +186,7 @@ def test_a_wrong_case_is_a_blocker_with_a_diff_until_edits_are_allowed(upper, tm
     assert len(model_server.requests) == 1
 
 
-def test_a_case_that_sometimes_passes_is_flaky_and_stays_so(upper, tmp_path, model_server):
+def test_a_case_that_sometimes_passes_blocks_a_target_of_1_and_stays_so(upper, tmp_path, model_server):
     counter = tmp_path / "count"
     agent = f"""
         with open({str(counter)!r}, "a") as count:
@@ -196,7 +196,7 @@ def test_a_case_that_sometimes_passes_is_flaky_and_stays_so(upper, tmp_path, mod
     skill = write_skill(tmp_path / "greet", agent=agent)
     script_fixer(model_server, edits("Say hello.", "Say hello!"))
     for _ in range(2):
-        code, outcome = fix(upper, skill, "--parallelism", "1")
+        code, outcome = fix(upper, skill, "--parallelism", "1", "--target", "1")
         assert (code, outcome["cases"][0]["state"], outcome["branch"]) == (1, "flaky", None)
         [blocker] = outcome["blockers"]
         tally = outcome["cases"][0]["after"]
@@ -210,7 +210,7 @@ def test_a_spent_budget_stops_mid_step_and_the_next_command_repeats_nothing(uppe
     assert "cannot cover one attempt" in first.err
     assert first.json["spent"]["cost_usd"] is None
     assert fix(upper, skill)[1]["status"] == "passed"
-    assert len(engine_calls(skill)) == 2 * 3 + 12 and len(fixer_requests(model_server)) == 1
+    assert len(engine_calls(skill)) == 2 * 3 + 12 + 1 and len(fixer_requests(model_server)) == 1
 
 
 def test_max_attempts(upper, skill, model_server):

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from upper.repair.gate import run_gate
-from upper.repair.gate.exact import p_value
+from upper.repair.gate import checks_not_passed, prove_gain, prove_no_harm
+from upper.results.exact import p_value
 from upper.results.trial import Check, Trial
 
 SCORES = st.lists(st.integers(0, 3), max_size=3)
@@ -31,6 +31,10 @@ def trial(case, marks):
         Check(id=f"secret-{n}", text="secret", passed={"1": True, "0": False}.get(m)) for n, m in enumerate(marks)
     ]
     return Trial(case_id=case, status="PASS" if set(marks) == {"1"} else "FAIL", checks=checks)
+
+
+def run_gate(sample, cases, failing, **options):
+    return prove_gain(sample, cases, {case: checks_not_passed(first) for case, first in failing.items()}, **options)
 
 
 class Scripted:
@@ -97,7 +101,7 @@ def test_a_steady_fix_is_accepted_in_three_batches_and_few_runs(failing, passing
     engine = Scripted(**{f"c{n}": ("0" if n < failing else "1", "1") for n in range(failing + passing)})
     result = engine.gate()
     assert (result.verdict, result.reason) == ("accepted", "gain")
-    assert engine.served.total() <= failing + passing + 12
+    assert engine.served.total() <= (2 if failing + passing <= 12 else 1) * (failing + passing) + 12
     assert len(engine.batches) <= 3
     assert all(engine.served["new", case] for case in engine.cases)
 
@@ -152,7 +156,7 @@ def test_errors_of_the_old_skill_are_no_gain():
 def test_a_case_that_the_old_skill_failed_once_is_still_protected():
     result = Scripted(a=FIXED, b=("1", "0")).gate(failing={case: trial(case, "0") for case in "ab"})
     assert (result.reason, result.cases) == ("regression", ["b"])
-    assert "0 of 3 runs with the patch and 3 of 3 without (p = 0.05)" in result.detail
+    assert "0 of 5 runs with the patch and 5 of 5 without (p = 0.004)" in result.detail
 
 
 def test_the_detail_gives_counts_and_p():
@@ -165,11 +169,12 @@ def test_more_rounds_settle_an_inconclusive_patch():
     assert Scripted(**slow).gate(extra_rounds=10).verdict == "accepted"
 
 
-def test_no_harm_alone_reuses_the_screen():
-    engine = Scripted(a=("0", "0"), b=("1", "1"))
-    assert engine.gate(need_gain=False).reason == "no_harm"
-    assert [(draw.case, draw.step) for [draw] in engine.batches[:2]] == [("a", "screen"), ("b", "regress")]
-    assert Scripted(a=("1", "0")).gate(need_gain=False).reason == "regression"
+def test_no_harm_alone_is_one_batch():
+    engine = Scripted(a=("1", "1"), b=("1", "1"))
+    assert prove_no_harm(engine, ["a", "b"]).reason == "no_harm"
+    assert [len(batch) for batch in engine.batches] == [4]
+    assert prove_no_harm(Scripted(a=("1", "0")), ["a"]).reason == "regression"
+    assert prove_no_harm(Scripted(a=("0", "0")), ["a"]).reason == "no_harm"
 
 
 @given(st.lists(st.tuples(RATES, RATES), min_size=1, max_size=4), st.integers(0, 99))

@@ -16,7 +16,7 @@ from upper.repair.journal import Journal
 from upper.results.store import TrialStore
 
 CASES = {"a": says("hello"), "b": says("hello", prompt="Once more."), "c": says("Say")}
-RUNS = 2 * 3 + 12
+RUNS = 2 * 3 + 12 + 1  # The case that passed all along runs twice with the patch.
 
 
 def make(tmp_path, agent=""):
@@ -113,7 +113,7 @@ def test_detach_and_wait(upper, tmp_path):
 def test_a_newer_format_is_refused(upper, tmp_path):
     skill = make(tmp_path)
     upper("draft", skill)
-    replace_in(skill.parent / "greet-workspace/fix-1/journal.jsonl", '"format_version": 1', '"format_version": 2')
+    replace_in(skill.parent / "greet-workspace/fix-1/journal.jsonl", '"format_version": 2', '"format_version": 3')
     assert "upgrade upper" in upper("status", skill).err
 
 
@@ -129,8 +129,8 @@ def test_cases_blocked_from_outside_run_afresh_once_whatever_comes_between(upper
         raise SystemExit
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr("upper.repair.fix_one.write_outcome", killed)
+        patch.setattr("upper.repair.fix_skill.write_outcome", killed)
         upper("fix", skill, *FIXER)
     paid = len(engine_calls(skill))
     assert upper("fix", skill, *FIXER).code == 0
-    assert (paid, len(engine_calls(skill))) == (2, 2)
+    assert (paid, len(engine_calls(skill))) == (3, 3)

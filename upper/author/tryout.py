@@ -8,7 +8,9 @@ from upper.evaluate.options import TrialOptions
 from upper.evaluate.pool import TrialPool
 from upper.evaluate.request import plan_trials
 from upper.evaluate.subject import Subject
+from upper.results.state import open_state_dir
 from upper.results.trial import Status, Trial
+from upper.results.tryouts import keep_tryout
 from upper.suite.model import Case
 from upper.system.errors import UpperError
 from upper.system.text import clip
@@ -45,6 +47,10 @@ def try_cases(
         _run(subject, runnable, options, budget, known or {}, trials)
     except (UpperError, OutOfBudget) as error:
         stopped_by = str(error)
+    if trials:
+        state = open_state_dir(subject.home, options.state_dir)
+        for trial in trials:
+            keep_tryout(state, trial)
     return {
         case.id: _sum_up(case, [trial for trial in trials if trial.case_id == case.id], stopped_by)
         if case in runnable

@@ -16,7 +16,7 @@ from upper.repair.commands import command
 from upper.repair.fix import fix_skills
 from upper.repair.git.branch import Repair
 from upper.repair.git.opening import find_repair
-from upper.repair.work import FixSettings
+from upper.repair.settings import FixSettings
 from upper.report.blocks import say
 from upper.report.summary import print_fix
 from upper.report.text import diff_text, plain

@@ -3,14 +3,19 @@
 import os
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from upper.cli.background import detach as run_detached
 from upper.cli.flags import AsJson, BudgetFlags, ChangedSince, Detach, GuardFlags, Record, SkillPaths, TrialFlags
 from upper.cli.output import FAILED, INTERRUPTED, OK, print_json
+from upper.evaluate.options import TrialOptions
 from upper.system.errors import UpperError
+
+if TYPE_CHECKING:
+    from upper.repair.settings import FixSettings
+    from upper.skill.find import SkillLocation
 
 
 def fix(
@@ -19,6 +24,10 @@ def fix(
     guards: GuardFlags,
     skills: SkillPaths = None,
     result: Annotated[Path | None, Option(metavar="FILE", help="Start from this result, not the latest.")] = None,
+    target: Annotated[
+        float | None, Option(metavar="RATE", help="A check that passes less often needs work. Default: 0.8.")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say the likely runs, cost and time.")] = False,
     cover: Annotated[bool, Option("--cover", help="First add cases for rules that have none.")] = False,
     changed_since: ChangedSince = None,
     push: Annotated[bool, Option("--push", help="Push the repair's branch, never with force.")] = False,
@@ -36,7 +45,7 @@ def fix(
     """
     from upper.models.recording import recording
     from upper.repair.fix import fix_skills
-    from upper.repair.work import FixSettings
+    from upper.repair.settings import FixSettings
     from upper.report.junit import fix_junit
     from upper.report.markdown import fix_markdown
     from upper.report.summary import print_fix
@@ -45,13 +54,15 @@ def fix(
     from upper.system.files import write_atomic
 
     locations, options, limits = find_skills(skills, changed_since), trial.options(), budget.limits()
+    settings = FixSettings(
+        result=result, target=target, cover=cover, push=push, pull_request=pull_request, remote=remote, **vars(guards)
+    )
+    if dry_run:
+        return _dry_run(locations, options, settings, as_json)
     for file in filter(None, (summary, junit)):
         _require_writable(file)
     if detach:
         return run_detached([location.root for location in locations], options.state_dir, as_json)
-    settings = FixSettings(
-        result=result, cover=cover, push=push, pull_request=pull_request, remote=remote, **vars(guards)
-    )
     with ExitStack() as stack:
         console = stack.enter_context(showing(as_json))
         if record:
@@ -67,6 +78,19 @@ def fix(
     if as_json:
         print_json(outcome.model_dump(mode="json"))
     return {"passed": OK, "interrupted": INTERRUPTED}.get(outcome.status, FAILED)
+
+
+def _dry_run(locations: "list[SkillLocation]", options: TrialOptions, settings: "FixSettings", as_json: bool) -> int:
+    from upper.repair.dry_run import dry_run
+    from upper.report.summary import print_dry_run
+    from upper.report.terminal import showing
+
+    with showing(as_json) as console:
+        outcome = dry_run(locations, options, settings)
+        print_dry_run(console, outcome)
+    if as_json:
+        print_json(outcome.model_dump(mode="json"))
+    return OK
 
 
 def _require_writable(file: Path) -> None:

@@ -48,7 +48,7 @@ def try_patch(
 ) -> int:
     """Put a patch through the guards and the gate, and commit it on the repair's branch if it passes."""
     from upper.repair import manual
-    from upper.repair.work import FixSettings
+    from upper.repair.settings import FixSettings
     from upper.skill.find import find_skill
 
     location, options, limits = find_skill(skill), trial.options(), budget.limits()

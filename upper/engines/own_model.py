@@ -65,6 +65,8 @@ class Conversation:
             # Time that went on waiting for the provider says nothing about the skill.
             if error.fault == "timeout" and any(isinstance(event, RateLimited) for event in waits):
                 self._fail("rate_limit", f"{error.message}, as its model was rate-limited")
+            elif error.fault == "timeout" and timeout and time.monotonic() - self._last_entry > timeout / 2:
+                self._fail("crash", f"{error.message}: it spent most of that time waiting for one reply of its model")
             else:
                 self._fail(_FAULTS.get(error.fault, "crash"), error.message)
         except UpperError as error:

@@ -1,5 +1,6 @@
 """Everything that one trial needs, as a value that can be hashed or sent to another machine."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -96,6 +97,7 @@ class TrialRequest:
             configuration=self.configuration,
             fingerprint=self.fingerprint,
             grading_revision=GRADING_REVISION,
+            started_at=time.time_ns(),
             prompt=next(iter(self.case.inputs), ""),
             error=error,
             turns=0,

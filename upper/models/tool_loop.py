@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from upper.documents import Picture
-from upper.models.protocol import Message, Model, OnText, Request, ToolCall, ToolSpec
+from upper.models.protocol import Message, Model, ModelError, OnText, Request, ToolCall, ToolSpec
 from upper.models.structured import describe
 from upper.models.waiting import time_limit
 from upper.system.secrets import redact
@@ -60,9 +60,11 @@ def run_tools(
     on_message: Callable[[Message], None] | None = None,
     timeout: float | None = None,
     mask: Mask = redact,
+    max_broken_steps: int | None = None,
 ) -> LoopEnd:
     """Appends to `messages`, and tells `on_message` of each. A step is one model call; `timeout` covers them all.
 
+    After `max_broken_steps` in a row with no call that fits any tool, it raises ModelError.
     However this ends, every call in `messages` has a result, so the conversation can go on.
     """
     specs, by_name = [tool.spec for tool in tools], {tool.name: tool for tool in tools}
@@ -72,6 +74,7 @@ def run_tools(
         if on_message:
             on_message(message)
 
+    broken_steps = 0
     try:
         with time_limit(timeout, model.name):
             for _ in range(max_steps):
@@ -86,6 +89,11 @@ def run_tools(
                     add(result := _result(call, by_name, mask, cut_off=reply.stop == "length"))
                     if not result.is_error and by_name[call.name].final:
                         return "final_tool"
+                usable = any(_fits_a_tool(call, by_name) for call in reply.message.tool_calls)
+                broken_steps = 0 if usable else broken_steps + 1
+                if broken_steps == max_broken_steps:
+                    problem = f"sent broken tool calls {broken_steps} times in a row. {clip(result.content, 300)}"
+                    raise ModelError(f"{model.name} {problem}", "bad_reply")
         return "max_steps"
     finally:
         messages += [_answer(call, "Interrupted: this call has no result.", True) for call in _unanswered(messages)]
@@ -105,6 +113,16 @@ def _result(call: ToolCall, tools: dict[str, Tool], mask: Mask, cut_off: bool) -
         return _answer(call, mask(output), False, pictures)
     except (ToolFailure, BrokenText) as failure:
         return _answer(call, mask(str(failure)), True)
+
+
+def _fits_a_tool(call: ToolCall, tools: dict[str, Tool]) -> bool:
+    if call.name not in tools or call.malformed is not None:
+        return False
+    try:
+        _arguments(call, tools[call.name])
+    except ToolFailure:
+        return False
+    return True
 
 
 def _arguments(call: ToolCall, tool: Tool) -> BaseModel:

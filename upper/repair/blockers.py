@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from upper.repair.causes import Group
 from upper.repair.commands import command
-from upper.repair.evidence import Standing
 from upper.repair.git.branch import Repair
+from upper.repair.history import CaseHistory
 from upper.results.repair import Attempt, Blocker
 from upper.results.trial import Trial
 from upper.skill.model import SKILL_FILE
+from upper.system.text import clip
 
 _BY_FAULT = {
     "auth": "Set a key that the engine accepts, or log in to it",
@@ -24,7 +25,8 @@ def tried(attempts: Sequence[Attempt]) -> list[str]:
     return [f"{attempt.summary} ({attempt.verdict}: {attempt.reason})" for attempt in attempts]
 
 
-def environment_blocker(repair: Repair, trials: Sequence[Trial], detail: str) -> Blocker:
+def environment_blocker(repair: Repair, trials: Sequence[Trial]) -> Blocker:
+    detail = clip(trials[0].error or trials[0].stderr or "the trial gave no result", 600)
     step = _BY_FAULT.get(trials[0].fault or "", "Mend what the error names")
     again = f"{step}, then run `{command(repair, 'fix')}` again."
     cases = list(dict.fromkeys(trial.case_id for trial in trials))
@@ -41,12 +43,16 @@ def link_blocker(repair: Repair, group: Group) -> Blocker:
     )
 
 
-def flaky_blocker(standings: Sequence[Standing], attempts: Sequence[Attempt]) -> Blocker:
-    counts = "; ".join(f"{s.key} passed {s.tally.passed} of {s.tally.total} runs" for s in standings)
+def flaky_counts(cases: Sequence[CaseHistory]) -> str:
+    counts = [f"{case.key} passed {case.tally.passed} of {case.tally.total} runs" for case in cases]
+    return f"{'; '.join(counts)} of the same skill"
+
+
+def flaky_blocker(cases: Sequence[CaseHistory], attempts: Sequence[Attempt]) -> Blocker:
     return Blocker(
         cause="flaky",
-        cases=list(dict.fromkeys(s.request.case.id for s in standings)),
-        detail=f"{counts} of the same skill",
+        cases=list(dict.fromkeys(case.case_id for case in cases)),
+        detail=flaky_counts(cases),
         next_step="Compare a passing with a failing transcript in the report, then make the rule or the check exact. "
         "If something outside the skill changed between the runs, `upper discard` starts afresh.",
         tried=tried(attempts),
@@ -59,6 +65,8 @@ def waiting_step(repair: Repair, attempt: Attempt) -> str:
         return f"Mend what keeps the case from running; `{approve}` then tests the patch again."
     if attempt.verdict == "inconclusive":
         return f"`{approve} --more-runs 10` gathers more evidence; `{approve}` commits it as unproven."
+    if attempt.reason == "regression":
+        return f"`{approve}` tests the patch without that edit, and commits it if it passes."
     if attempt.reason == "weakens_eval":
         return f"If the diff is right, run `{approve}`."
     return f"If what the diff states is true, run `{approve}`."
@@ -82,12 +90,18 @@ def waiting_blocker(repair: Repair, attempt: Attempt, cases: Sequence[str], earl
     )
 
 
-def exhausted_blocker(repair: Repair, group: Group, cases: Sequence[str], attempts: Sequence[Attempt]) -> Blocker:
+def exhausted_blocker(
+    repair: Repair, group: Group, cases: Sequence[str], attempts: Sequence[Attempt], excuse: str
+) -> Blocker:
+    """`excuse` is why the fixer last wrote no patch, if it did not."""
+    detail = f"No patch was accepted. {group.hint.evidence}"
+    if excuse:
+        detail += f" The fixer's last try without a patch: {excuse}"
     last = attempts[-1] if attempts else None
     return Blocker(
         cause=last.cause if last and last.cause != "unknown" else group.hint.cause,
         cases=list(cases),
-        detail=f"No patch was accepted. {group.hint.evidence}",
+        detail=detail,
         next_step=f"Edit the copy that `{command(repair, 'draft')}` makes and test it with `upper try`, "
         "or name a more capable model with --fixer.",
         tried=tried(attempts),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from upper.evaluate.script_tests import CASE_ID as SCRIPT_TESTS
 from upper.evaluate.subject import Subject
+from upper.repair.rates import CheckRate
 from upper.results.repair import Cause, Diagnosis
 from upper.results.trial import Trial
 from upper.skill.lint import Finding
@@ -33,7 +34,11 @@ class Failure:
     trial: Trial
     passes: int = 0
     runs: int = 1
-    earlier: Trial | None = None
+    foreign: Trial | None = None
+    """The same case in another tool's result."""
+    success: Trial | None = None
+    """A run of the same case and version that passed."""
+    rates: Sequence[CheckRate] = ()
 
 
 @dataclass(frozen=True)

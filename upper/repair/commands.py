@@ -9,10 +9,12 @@ from typing import Any
 from upper.evaluate.options import TrialOptions
 from upper.repair.git.branch import Repair
 from upper.repair.journal import TRIED_WITH
-from upper.repair.work import FixSettings, Work
+from upper.repair.run import RepairRun
+from upper.repair.settings import FixSettings
 
 _RUN_TRIALS = ("fix", "run", "diagnose")
 _SETTINGS = {
+    "target": "--target",
     "allow_eval_edits": "--allow-eval-edits",
     "shrink": "--shrink",
     "cover": "--cover",
@@ -33,8 +35,8 @@ def command(repair: Repair, verb: str, *flags: str) -> str:
     return shlex.join(["upper", verb, *([] if skill == "." else [skill]), *flags, *_words(options, TRIED_WITH), *state])
 
 
-def fix_again(work: Work) -> str:
-    return command(work.repair, "fix", *_words(_differing(work.settings, FixSettings(), _SETTINGS), _SETTINGS))
+def fix_again(run: RepairRun) -> str:
+    return command(run.repair, "fix", *_words(_differing(run.settings, FixSettings(), _SETTINGS), _SETTINGS))
 
 
 def chosen_options(options: TrialOptions) -> dict[str, Any]:

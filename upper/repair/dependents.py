@@ -4,34 +4,34 @@ from dataclasses import replace
 
 from upper.evaluate.dependencies import dependents, with_dependency
 from upper.evaluate.subject import load_subject
-from upper.repair.gate import run_gate
+from upper.repair.gate import prove_no_harm
+from upper.repair.run import RepairRun
 from upper.repair.version import plan_of
-from upper.repair.work import Work
 from upper.results.repair import Blocker
 from upper.system.errors import UpperError
 
 
-def check_dependents(work: Work) -> tuple[list[Blocker], list[str]]:
-    """Blockers for those that are harmed, and a note for each of the others."""
-    repair = work.repair
+def check_dependents(run: RepairRun) -> list[Blocker]:
+    """Return a blocker for each dependent skill that is harmed, and leave a note for each of the others."""
+    repair = run.repair
     new = repair.tip.subject
     # The repair may have begun with a suite that did not load.
     old = repair.start.subject if repair.start.suite else replace(new, files=repair.user.working(repair.start.files))
     if old.installed == new.installed:
-        return [], []
-    blockers, notes = [], []
+        return []
+    blockers = []
     for home in dependents(repair.home):
         try:
             subject = load_subject(home)
             sides = {"old": old, "new": new}
             plans = {side: plan_of(with_dependency(subject, it), repair.options) for side, it in sides.items()}
         except UpperError as error:
-            notes.append(f"{home.name} depends on this skill, and was not tested: {error}")
+            run.notes.append(f"{home.name} depends on this skill, and was not tested: {error}")
             continue
-        sample = work.evidence.sampler(plans, "dependent", f"Running {home.name}, which depends on it")
-        result = run_gate(sample, list(plans["new"]), {}, need_gain=False)
+        sample = run.history.sampler(plans, "dependent", f"Running {home.name}, which depends on it")
+        result = prove_no_harm(sample, list(plans["new"]))
         if result.verdict == "accepted":
-            notes.append(f"{home.name} depends on this skill, and its suite is unharmed.")
+            run.notes.append(f"{home.name} depends on this skill, and its suite is unharmed.")
             continue
         blockers.append(
             Blocker(
@@ -41,4 +41,4 @@ def check_dependents(work: Work) -> tuple[list[Blocker], list[str]]:
                 next_step=f"Adapt {home.name} to the change before you apply it, or discard the repair.",
             )
         )
-    return blockers, notes
+    return blockers

@@ -14,21 +14,25 @@ from upper.evaluate.subject import Subject
 from upper.models.protocol import Model, ModelError
 from upper.models.select import open_model
 from upper.models.structured import ask
+from upper.repair.briefing import failure_of
 from upper.repair.causes import Failure, group_failures
-from upper.repair.earlier import case_of, earlier_trials
+from upper.repair.earlier import add_earlier_results, case_of, changed_since, recent_results
 from upper.repair.fix import with_fixer
 from upper.repair.fixers.investigating import inline_files
 from upper.repair.git.user_files import remember_secrets_in
+from upper.repair.history import CaseHistory
 from upper.repair.lifecycle import Where, subject_on
+from upper.repair.run import history_to_read
 from upper.repair.version import lint_errors_of, plan_of
-from upper.results.read import latest_run, read_run, recent_runs
-from upper.results.repair import Diagnosis
+from upper.results.read import read_run, recent_runs
+from upper.results.repair import Diagnosis, Spent
+from upper.results.run import Run
 from upper.results.state import state_dir
 from upper.results.trial import Trial
 from upper.skill.find import SkillLocation
 from upper.skill.lint import Finding
 from upper.system.errors import UpperError
-from upper.system.events import activity, warn
+from upper.system.events import Notice, activity, emit, warn
 from upper.system.prompts import render
 from upper.system.text import clip
 
@@ -51,6 +55,7 @@ class FailedCase(BaseModel):
 class Diagnosed(BaseModel):
     causes: list[Diagnosis]
     failures: list[FailedCase] = []
+    spent: Spent = Spent()
 
 
 class _Answer(BaseModel):
@@ -70,7 +75,7 @@ def diagnose_skill(
     subject, budget = subject_on(location, on, options), budget or Budget()
     remember_secrets_in(subject.installed.select(lambda path: ".env" in path and "example" not in path))
     options = options if no_model else with_fixer(options)
-    failures = _failures(subject, _trials(subject, options, result, budget))
+    failures = _failures(subject, location, options, result, budget)
     lint_errors = lint_errors_of(subject.files, subject.home)
     groups = group_failures(subject, failures, lint_errors)
     causes = [group.diagnosis() for group in groups if group.hint.settled or group.hint.cause == "flaky"]
@@ -85,29 +90,75 @@ def diagnose_skill(
         left = [failure for failure in group.failures if failure.trial.case_id not in explained]
         for part in [left] if group.alike else [[failure] for failure in left]:
             causes += [found.diagnosis() for found in group_failures(subject, part, lint_errors)]
-    return Diagnosed(causes=causes, failures=[_failed_case(failure) for failure in failures])
+    return Diagnosed(causes=causes, failures=[_failed_case(failure) for failure in failures], spent=budget.spent)
 
 
-def _trials(subject: Subject, options: TrialOptions, result: Path | None, budget: Budget) -> dict[str, list[Trial]]:
-    """By case, newest first."""
+def _failures(
+    subject: Subject, location: SkillLocation, options: TrialOptions, result: Path | None, budget: Budget
+) -> list[Failure]:
+    """Return what fails in the named result, or else in all that is known of the skill as it is."""
     if result:
-        return {trial.case_id: [trial] for trial in read_run(result).primary}
+        return _failures_among(subject, read_run(result).primary)
     state = state_dir(subject.home, options.state_dir)
-    if tests := _failing_script_tests(subject, options, state):
-        return {tests.case_id: [tests]}
+    tests = _failing_script_tests(subject, options, state)
+    if tests:
+        return _failures_among(subject, [tests])
+    results = recent_results(subject, state)
+    latest = results[0] if results else None
     try:
-        earlier = earlier_trials(subject, plan_of(subject, options), state, None)
+        plan = plan_of(subject, options)
     except UpperError as error:
-        if (run := latest_run(state)) is None:
+        if latest is None:
             raise
-        warn(f"Using {run.path}, which may be out of date, since the suite cannot run here: {error}")
-        return {trial.case_id: [trial] for trial in run.primary}
-    trials: dict[str, list[Trial]] = {}
-    for found in earlier:
-        trials.setdefault(found.key, []).append(found.trial)
-    for run in [] if trials else run_suite(subject, options, budget=budget):
-        trials |= {f"{t.case_id}@{run.engine}" if len(options.engines) > 1 else t.case_id: [t] for t in run.primary}
-    return trials
+        if not _is_current(latest, subject):
+            warn(f"Using {latest.path}, which may be out of date, since the suite cannot run here: {error}")
+        return _failures_among(subject, latest.primary)
+    ours = {request.fingerprint for request in plan.values()}
+    chose_an_agent = options.engines or options.model or options.provider
+    if latest and not chose_an_agent and _is_current(latest, subject) and _ran_otherwise(latest, ours):
+        emit(
+            Notice(
+                f"Explaining {latest.path}, which ran on {' with '.join(filter(None, [latest.engine, latest.model]))}."
+            )
+        )
+        return _failures_among(subject, latest.primary)
+    history = history_to_read(location, options)
+    found = add_earlier_results(history, subject, plan, state, None)
+    cases = history.of(plan)
+    errors = [trial for trial in latest.primary if trial.fingerprint in ours and not trial.measured] if latest else []
+    if not (errors or (found and any(case.known or case.foreign for case in cases)) or any(case.own for case in cases)):
+        return [
+            failure for run in run_suite(subject, options, budget=budget) for failure in _of_run(subject, options, run)
+        ]
+    return _known_failures(cases, errors)
+
+
+def _is_current(result: Run, subject: Subject) -> bool:
+    return not changed_since(subject, result)
+
+
+def _ran_otherwise(result: Run, fingerprints: set[str]) -> bool:
+    """Whether upper ran it with another engine, model or judge than it would choose now."""
+    theirs = {trial.fingerprint for trial in result.primary if trial.fingerprint}
+    return bool(theirs) and theirs.isdisjoint(fingerprints)
+
+
+def _known_failures(cases: Sequence[CaseHistory], errors: Sequence[Trial]) -> list[Failure]:
+    """An error in the latest result is what the user sees, so it comes before any older failure."""
+    latest_errors = {trial.fingerprint: trial for trial in errors if trial.status == "ERROR"}
+    failures = []
+    for case in cases:
+        if case.request.fingerprint in latest_errors:
+            failures.append(Failure(case.key, case.request.case, latest_errors[case.request.fingerprint], runs=0))
+        elif case.failure:
+            failures.append(failure_of(case))
+        elif case.foreign and not case.foreign.passed and not case.known:
+            failures.append(Failure(case.key, case.request.case, case.foreign))
+    return failures
+
+
+def _of_run(subject: Subject, options: TrialOptions, run: Run) -> list[Failure]:
+    return _failures_among(subject, run.primary, f"@{run.engine}" if len(options.engines) > 1 else "")
 
 
 def _failing_script_tests(subject: Subject, options: TrialOptions, state: Path) -> Trial | None:
@@ -119,14 +170,14 @@ def _failing_script_tests(subject: Subject, options: TrialOptions, state: Path) 
     return tests if tests and tests.status in ("FAIL", "ERROR") else None
 
 
-def _failures(subject: Subject, trials: dict[str, list[Trial]]) -> list[Failure]:
+def _failures_among(subject: Subject, trials: Sequence[Trial], suffix: str = "") -> list[Failure]:
     failures = []
-    for key, history in trials.items():
-        measured = [trial for trial in history if trial.measured] if history[0].measured else []
-        if trial := next((t for t in measured or history[:1] if t.status in ("FAIL", "ERROR")), None):
-            case = case_of(trial, subject.suite.cases)
-            trial = trial.model_copy(update={"case_id": case.id}) if case else trial
-            failures.append(Failure(key, case, trial, sum(t.passed for t in measured), len(measured)))
+    for trial in trials:
+        if trial.status not in ("FAIL", "ERROR"):
+            continue
+        case = case_of(trial, subject.suite.cases)
+        named = trial.model_copy(update={"case_id": case.id}) if case else trial
+        failures.append(Failure(trial.case_id + suffix, case, named))
     return failures
 
 

@@ -2,16 +2,17 @@
 
 import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+import time
 from pathlib import Path
 
 from upper.evaluate.script_tests import CASE_ID as SCRIPT_TESTS
 from upper.evaluate.subject import Subject
+from upper.repair.history import History
 from upper.repair.version import Plan
 from upper.results.read import read_run, recent_runs
 from upper.results.run import Run
 from upper.results.trial import Trial
+from upper.results.tryouts import take_tryouts
 from upper.suite.model import Case
 from upper.system.errors import UpperError
 from upper.system.events import Notice, emit
@@ -19,34 +20,42 @@ from upper.system.events import Notice, emit
 _RUNS_TO_CONSIDER = 6
 
 
-@dataclass(frozen=True)
-class EarlierTrial:
-    key: str
-    trial: Trial
-    source: str
-    """Tells this result from any other."""
+def add_earlier_results(history: History, subject: Subject, plan: Plan, state: Path, result: Path | None) -> bool:
+    """Give the history the trials of recent results that fit the plan. Returns whether there were any.
 
-
-def earlier_trials(subject: Subject, plan: Plan, state: Path, result: Path | None) -> list[EarlierTrial]:
-    """Newest first. A result that the user named is taken at their word if it cannot be checked."""
-    runs = [read_run(result)] if result else _recent(subject, state)
-    found: list[EarlierTrial] = []
-    for run in runs:
+    A result that the user named is taken at their word if it cannot be checked.
+    """
+    runs = [read_run(result)] if result else recent_results(subject, state)
+    used = []
+    for run in reversed(runs):
         foreign = not any(trial.fingerprint for trial in run.trials)
         if foreign and not result and (run is not runs[0] or changed_since(subject, run)):
             continue
-        found += _by_case(run, plan) if foreign else _by_fingerprint(run, plan)
-        if foreign and result and not found:
+        trials = _by_case(run, plan) if foreign else _by_fingerprint(run, plan)
+        if foreign and result and not trials:
             raise UpperError(f"no case of this result is in the suite of {subject.skill.name}", result)
-    if found:
-        emit(Notice(f"Starting from {next(run.path for run in runs if _source(run) == found[0].source)}."))
+        # A result that the user names counts as new, and one of format 1 as old as its file.
+        written_at = time.time_ns() if foreign and result else _written_at(run)
+        for key, trial in trials.items():
+            history.add_earlier(plan[key], trial.model_copy(update={"started_at": trial.started_at or written_at}))
+        if trials:
+            used.append(run)
+    if used:
+        emit(Notice(f"Starting from {used[-1].path}."))
     elif runs:
         emit(Notice(f"The skill, its suite or the engine has changed since {runs[0].path}."))
-    return found
+    return bool(used)
 
 
-def _recent(subject: Subject, state: Path) -> list[Run]:
-    """skill-up writes beside the skill, wherever upper keeps its own state."""
+def add_tryouts(history: History, plan: Plan, state: Path) -> None:
+    """Give the history the trials that `add-evals` has only just run, so that none is run again."""
+    for request in plan.values():
+        for trial in take_tryouts(state, request.fingerprint):
+            history.add_own(request, trial)
+
+
+def recent_results(subject: Subject, state: Path) -> list[Run]:
+    """Return the results, newest first. skill-up writes beside the skill, wherever upper keeps its own state."""
     beside = subject.home.with_name(f"{subject.home.name}-workspace")
     runs = [run for folder in dict.fromkeys([state, beside]) for run in recent_runs(folder, _RUNS_TO_CONSIDER)]
     of_cases = (run for run in runs if [trial.case_id for trial in run.trials] != [SCRIPT_TESTS])
@@ -70,21 +79,20 @@ def _written_at(run: Run) -> int:
     return max((os.stat(file).st_mtime_ns for file in files), default=0)
 
 
-def _source(run: Run) -> str:
-    return str(_written_at(run))
-
-
-def _by_fingerprint(run: Run, plan: Plan) -> Iterator[EarlierTrial]:
+def _by_fingerprint(run: Run, plan: Plan) -> dict[str, Trial]:
     keys = {request.fingerprint: key for key, request in plan.items()}
-    return (EarlierTrial(keys[t.fingerprint], t, _source(run)) for t in run.primary if t.fingerprint in keys)
+    return {keys[trial.fingerprint]: trial for trial in run.primary if trial.fingerprint in keys}
 
 
-def _by_case(run: Run, plan: Plan) -> Iterator[EarlierTrial]:
-    cases, source = list({request.case.id: request.case for request in plan.values()}.values()), _source(run)
-    trials = {case.id: trial for trial in run.primary if (case := case_of(trial, cases))}
-    for key, request in plan.items():
-        if trial := trials.get(request.case.id):
-            yield EarlierTrial(key, trial.model_copy(update={"case_id": request.case.id}), source)
+def _by_case(run: Run, plan: Plan) -> dict[str, Trial]:
+    cases = [request.case for request in plan.values()]
+    found = {}
+    for trial in run.primary:
+        case = case_of(trial, cases)
+        for key, request in plan.items():
+            if case and request.case.id == case.id:
+                found[key] = trial.model_copy(update={"case_id": case.id})
+    return found
 
 
 def case_of(trial: Trial, cases: list[Case]) -> Case | None:

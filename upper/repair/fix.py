@@ -6,15 +6,16 @@ from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
 
-from upper.evaluate.budget import Budget, Limits, MeteredModel
+from upper.evaluate.budget import Budget, Limits
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.pool import TrialPool
 from upper.models.select import NoModel, choose_fixer, open_model
-from upper.repair.fix_one import SkillFix
+from upper.repair.fix_skill import fix_skill
 from upper.repair.git.opening import find_repair, locked_repair
 from upper.repair.git.publish import follow_pushed_branch
 from upper.repair.limits import shared_budget, skill_budget
-from upper.repair.work import FixSettings, Work
+from upper.repair.run import RepairRun
+from upper.repair.settings import FixSettings
 from upper.results.events import Blocked
 from upper.results.repair import Blocker, FixOutcome, RepairStatus, SkillOutcome
 from upper.results.state import remember_last, state_dir
@@ -101,12 +102,8 @@ class _Job:
     def fix(self, location: SkillLocation) -> SkillOutcome:
         follow = partial(follow_pushed_branch, remote_name=self.settings.remote) if self.settings.publishes else None
         with locked_repair(location, self.options, follow) as repair:
-            work = Work.on(repair, self.pool, skill_budget(self.budget, len(repair.tip.plan)), self.settings)
-
-            def model() -> MeteredModel:
-                return MeteredModel(open_model(self.options.fixer or choose_fixer(None)), work.budget)
-
-            return SkillFix(work, model, self.parallelism).run()
+            budget = skill_budget(self.budget, len(repair.tip.plan))
+            return fix_skill(RepairRun.on(repair, self.pool, budget, self.settings), self.parallelism)
 
     def fix_all(self, locations: Sequence[SkillLocation]) -> list[SkillOutcome]:
         with ThreadPoolExecutor(self.parallelism) as threads, stop_scope() as scope:

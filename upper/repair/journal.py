@@ -2,16 +2,21 @@
 
 import json
 import os
+import re
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from upper.results.repair import Attempt, Cause, Purpose, Spent
+from upper.repair.claims import Claim, Mends
+from upper.results.repair import Attempt, Blocker, Cause, Purpose, Spent
 from upper.results.store import FORMAT_VERSION, require_known_format
 from upper.system.errors import UpperError
 from upper.system.secrets import redact_data
+
+Author = Literal["fixer", "user", "upper"]
+"""A fixer saw only the cases that it was shown. A user could read them all. upper's own patches add or drop cases."""
 
 
 class Opened(BaseModel):
@@ -69,10 +74,16 @@ class Patch(BaseModel):
     about: list[str] = []
     """The cases that it was written for."""
     kept_back: list[str] = []
-    targets: list[str] | None = None
-    """The failing cases that the gate screens, fixed once so that a restart draws the same trials."""
+    claim: Claim = Mends()
+    author: Author = "user"
+    origin: str = ""
+    """Tells one `try` from another, so that one which was killed is known when it is repeated."""
+    left_out: list[str] = []
+    """Blocked cases that the gate does not run."""
+    rest_of: int | None = None
+    """The patch that this one is, without the edit that did harm."""
+    flags: list[str] = []
     approved: bool = False
-    unproven: bool = False
     extra_rounds: int = 0
     max_growth: int | None = None
     suite: str | None = None
@@ -123,6 +134,27 @@ class Settled(BaseModel):
 
     event: Literal["settled"] = "settled"
     files: str
+    at: int = 0
+    """In nanoseconds, as trials have it."""
+
+
+class Began(BaseModel):
+    """A `fix` began, which sets the earlier blockers aside."""
+
+    event: Literal["began"] = "began"
+    at: int
+    retired: list[str] = []
+    """The fingerprints whose trials so far no longer count."""
+
+
+class Stuck(BaseModel):
+    """Something stands in the way of these cases, on the version `files`."""
+
+    event: Literal["stuck"] = "stuck"
+    blocker: Blocker
+    files: str
+    lapses: bool = True
+    """Whether it ends once its cases meet the target."""
 
 
 class Closed(BaseModel):
@@ -130,7 +162,7 @@ class Closed(BaseModel):
     how: Literal["applied", "discarded", "nothing_to_repair"]
 
 
-Record = Opened | Synced | Branched | Drafted | Shown | Patch | Decided | Paid | Settled | Closed
+Record = Opened | Synced | Branched | Drafted | Shown | Patch | Decided | Paid | Settled | Began | Stuck | Closed
 Kind = TypeVar("Kind", bound=Record)
 _RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="event")])
 
@@ -138,6 +170,7 @@ _RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator
 class Journal:
     def __init__(self, path: Path) -> None:
         self._path = path
+        self.first_format = FORMAT_VERSION
         self._records = self._read() if path.exists() else []
 
     def append(self, record: Record) -> None:
@@ -201,6 +234,27 @@ class Journal:
         )
 
     @property
+    def stuck(self) -> list[Stuck]:
+        """The blockers since the last `fix` began."""
+        found: list[Stuck] = []
+        for record in self._records:
+            if isinstance(record, Began):
+                found = []
+            elif isinstance(record, Stuck):
+                found.append(record)
+        return found
+
+    @property
+    def unreported(self) -> Patch | None:
+        """The last patch, if its command was cut off before it gave its outcome."""
+        for record in reversed(self._records):
+            if isinstance(record, Paid):
+                return None
+            if isinstance(record, Patch):
+                return record
+        return None
+
+    @property
     def seen(self) -> set[str]:
         return {case for record in self.all(Shown) for case in record.cases}
 
@@ -212,10 +266,33 @@ class Journal:
             except ValueError:
                 continue  # A write that a kill or a full disk cut short; its step is done again.
             if isinstance(value, dict):
-                require_known_format(value.get("format_version", FORMAT_VERSION), self._path)
+                version = value.get("format_version", FORMAT_VERSION)
+                require_known_format(version, self._path)
+                self.first_format = min(self.first_format, version)
+                if version == 1 and value.get("event") == "proposed":
+                    value = _patch_from_format_1(value)
             try:
                 records.append(_RECORD.validate_python(value))
             except ValidationError as error:
                 problem = "this record is damaged; delete its fix folder to start a new repair"
                 raise UpperError(problem, self._path, number) from error
         return records
+
+
+def _patch_from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had no claim and no author, and left both to be told from other fields."""
+    purpose = stored.get("purpose", "repair")
+    claim = {"kind": "mends"}
+    if stored.get("unproven"):
+        claim = {"kind": "no_harm", "wanted_for": "unproven"}
+    elif purpose == "shrink":
+        claim = {"kind": "no_harm", "wanted_for": "shrink"}
+    elif purpose == "sibling":
+        first_case = re.match(r"The repair rested on (.*) alone", str(stored.get("evidence")))
+        claim = {"kind": "sibling_case", "of": first_case[1] if first_case else ""}
+    author = "user"
+    if purpose in ("sibling", "cover", "drop"):
+        author = "upper"
+    elif stored.get("about"):
+        author = "fixer"
+    return {**stored, "claim": claim, "author": author}

@@ -1,5 +1,6 @@
 """Patches written elsewhere, and patches that wait: `draft`, `try` and `approve`."""
 
+import hashlib
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,17 +14,22 @@ from upper.evaluate.budget import Budget, Limits, OutOfBudget
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.pool import TrialPool
 from upper.repair.blockers import waiting_step
+from upper.repair.claims import Claim, Mends, NoHarm
 from upper.repair.commands import chosen_options, command
-from upper.repair.decide import decide, refuse, submit
 from upper.repair.dependents import check_dependents
+from upper.repair.estimate import announce
 from upper.repair.git.branch import Repair
 from upper.repair.git.copies import edits_in
 from upper.repair.git.links import with_outside_copied
 from upper.repair.git.opening import find_repair, locked_repair
-from upper.repair.journal import TRIED_WITH, Drafted, Patch, Settled
-from upper.repair.limits import announce, shared_budget, skill_budget
-from upper.repair.summary import all_pass, read_summary, write_iteration, write_outcome
-from upper.repair.work import FixSettings, Work
+from upper.repair.git.user_files import read_without
+from upper.repair.journal import TRIED_WITH, Drafted, Patch
+from upper.repair.limits import shared_budget, skill_budget
+from upper.repair.review import Submission, refuse, review
+from upper.repair.run import RepairRun
+from upper.repair.settings import FixSettings
+from upper.repair.summary import write_iteration, write_outcome
+from upper.repair.verdict import standing_blockers, target_is_met
 from upper.results.repair import Attempt, Blocker, GateReason, GuardReason, Spent, Tally, Verdict
 from upper.results.state import remember_last
 from upper.skill.diff import OutOfScope, apply_diff
@@ -48,6 +54,8 @@ class TryOutcome(BaseModel):
     after: Tally | None = None
     """The cases that pass on the branch now."""
     failing: list[str] = []
+    rest: int | None = None
+    """For a harmful patch, the number of the same patch without the edit that does the harm. It waits for approval."""
     blockers: list[Blocker] = []
     """Harm to the skills that depend on this one."""
     spent: Spent = Spent()
@@ -85,21 +93,51 @@ def try_patch(
             raise UpperError(f"--from needs a copy of the skill's folder, with its {SKILL_FILE}", copy)
     text = read_text(diff) if isinstance(diff, Path) else diff or ""
 
-    def attempt(work: Work) -> Attempt:
-        repair, summary = work.repair, redact(why or f"Patch {work.repair.name}")
-        try:
-            files, edited = edits_in(copy, repair) if copy else (apply_diff(repair.tip_files, text), None)
-        except OutOfScope as error:
-            return refuse(work, summary, "out_of_scope", error.message)
-        purpose = "shrink" if settings.shrink else "repair"
-        about = {"summary": summary, "evidence": why or "", "purpose": purpose, "unproven": settings.unproven}
-        result = submit(work, repair.without_ignored(files), **about)
-        if result.commit and edited is not None:
-            repair.journal.append(Drafted(path=str(copy), base=repair.snapshots.put(edited)))
-        return result
+    summary = redact(why) if why else None
 
-    with _working(location, options, shared_budget(limits, parent), settings) as work:
-        return _conclude(work, attempt)
+    def attempt(run: RepairRun) -> Attempt:
+        return _review_copy_or_diff(run, copy, text, summary)
+
+    with _working(location, options, shared_budget(limits, parent), settings) as run:
+        return _conclude(run, attempt)
+
+
+def _review_copy_or_diff(run: RepairRun, copy: Path | None, diff: str, why: str | None) -> Attempt:
+    repair = run.repair
+    summary = why or f"Patch {repair.name}"
+    sent = f"{copy} {read_without(copy, repair.state).digest}" if copy else diff
+    origin = hashlib.sha256(sent.encode(errors="replace")).hexdigest()[:20]
+    cut_off = repair.journal.unreported
+    if cut_off and cut_off.origin == origin and cut_off.files == repair.tip_files.digest:
+        # The same command was killed just after its commit.
+        result = review(run, cut_off)
+        edited = edits_in(copy, repair)[1] if copy else None
+    else:
+        try:
+            files, edited = edits_in(copy, repair) if copy else (apply_diff(repair.tip_files, diff), None)
+        except OutOfScope as error:
+            return refuse(run, summary, "out_of_scope", error.message)
+        submission = Submission(
+            files=files,
+            summary=summary,
+            author="user",
+            claim=_claim_of(run.settings),
+            purpose="shrink" if run.settings.shrink else "repair",
+            evidence=why or "",
+            origin=origin,
+        )
+        result = review(run, submission)
+    if result.commit and edited is not None:
+        repair.journal.append(Drafted(path=str(copy), base=repair.snapshots.put(edited)))
+    return result
+
+
+def _claim_of(settings: FixSettings) -> Claim:
+    if settings.unproven:
+        return NoHarm(wanted_for="unproven")
+    if settings.shrink:
+        return NoHarm(wanted_for="shrink")
+    return Mends()
 
 
 def approve(
@@ -118,14 +156,15 @@ def approve(
         raise UpperError(f"no patch{f' {number}' if number else ''} waits for approval; `upper status` lists them")
     attempt, patch = waiting[-1]
     if attempt.verdict == "needs_approval":
-        patch = patch.model_copy(update={"approved": True})
+        # What is left of a harmful patch has only been offered, so a guard may still want a word on it.
+        patch = patch.model_copy(update={"approved": patch.approved or attempt.reason != "regression"})
     elif more_runs:
-        patch = patch.model_copy(update={"extra_rounds": patch.extra_rounds + more_runs, "unproven": False})
+        patch = patch.model_copy(update={"extra_rounds": patch.extra_rounds + more_runs})
     elif attempt.reason != "environment":
-        patch = patch.model_copy(update={"unproven": True})
+        patch = patch.model_copy(update={"claim": NoHarm(wanted_for="unproven")})
     location = SkillLocation(location.root, location.root / patch.suite if patch.suite else None)
-    with _working(location, _as_tried(options, patch), shared_budget(limits, parent), FixSettings()) as work:
-        return _conclude(work, lambda work: decide(work, patch))
+    with _working(location, _as_tried(options, patch), shared_budget(limits, parent), FixSettings()) as run:
+        return _conclude(run, lambda run: review(run, patch))
 
 
 def _as_tried(options: TrialOptions, patch: Patch) -> TrialOptions:
@@ -134,7 +173,9 @@ def _as_tried(options: TrialOptions, patch: Patch) -> TrialOptions:
 
 
 @contextmanager
-def _working(location: SkillLocation, options: TrialOptions, shared: Budget, settings: FixSettings) -> Iterator[Work]:
+def _working(
+    location: SkillLocation, options: TrialOptions, shared: Budget, settings: FixSettings
+) -> Iterator[RepairRun]:
     with locked_repair(location, options) as repair:
         if repair.branch:
             repair.repository.require_not_checked_out(repair.branch)
@@ -142,59 +183,71 @@ def _working(location: SkillLocation, options: TrialOptions, shared: Budget, set
         parallelism = options.parallelism or (suite.parallelism if suite else DEFAULT_PARALLELISM)
         budget = skill_budget(shared, len(repair.tip.cases) * max(1, len(options.engines)))
         with TrialPool(options, budget, parallelism) as pool:
-            work = Work.on(repair, pool, budget, settings)
+            run = RepairRun.on(repair, pool, budget, settings)
             # The patch may be the one that mends the suite.
             if repair.tip.runnable:
-                work.start_from_earlier_results()
-                announce(work)
+                run.take_in_earlier_results()
+                announce(run, parallelism)
             repair.create_branch()
-            yield work
+            yield run
 
 
-def _conclude(work: Work, attempt: Callable[[Work], Attempt]) -> TryOutcome:
-    repair = work.repair
+def _conclude(run: RepairRun, attempt: Callable[[RepairRun], Attempt]) -> TryOutcome:
+    """Run the attempt within the budget, then report on it and on the repair as a whole."""
+    repair = run.repair
     try:
-        with work.budget.timed():
-            result = attempt(work)
+        with run.budget.timed():
+            result = attempt(run)
         outcome = TryOutcome(**result.model_dump(include=set(TryOutcome.model_fields)), patch=result.number)
     except OutOfBudget as error:
         detail = f"Stopped, since {error}. The same command goes on from here."
         outcome = TryOutcome(verdict="inconclusive", reason="out_of_budget", detail=detail)
-    harmed, notes = _dependents_after(work, outcome)
-    outcome.branch, outcome.spent, outcome.runs = repair.branch, work.budget.spent, work.budget.spent.runs
+    harmed = _harmed_dependents(run) if outcome.commit and repair.tip.runnable else []
+    for blocker in harmed:
+        run.block(blocker, whole_repair=True)
+        outcome.blockers.append(blocker.model_copy(update={"detail": redact(blocker.detail)}))
+    outcome.branch = repair.branch
+    outcome.spent = run.budget.spent
+    outcome.runs = outcome.spent.runs
     outcome.detail = redact(outcome.detail)
+    for _, patch in repair.journal.waiting:
+        if patch.rest_of is not None and patch.rest_of == outcome.patch:
+            outcome.rest = patch.number
     if repair.tip.runnable:
-        if outcome.commit:
-            write_iteration(work)
-        # What blocked the last `fix` still holds, and tells the next one which cases to run afresh.
-        last = None if outcome.commit else read_summary(repair)
-        blockers = [blocker for blocker in last.blockers if not blocker.diff] if last else harmed
-        summary = write_outcome(work, "passed" if all_pass(work) and not blockers else "blocked", blockers, notes)
-        if outcome.commit and summary.status == "passed":
-            repair.journal.append(Settled(files=repair.tip_files.digest))
-        outcome.after, outcome.report = summary.after if summary.after.total else None, summary.report
-        outcome.failing = [case.id for case in summary.cases if case.state in ("failed", "flaky", "error")]
-    outcome.blockers = [blocker.model_copy(update={"detail": redact(blocker.detail)}) for blocker in harmed]
+        _add_the_repairs_state(run, outcome)
     outcome.next_step = harmed[0].next_step if harmed else _next_step(repair, outcome)
     remember_last(repair.state, "try", outcome.model_dump(mode="json"))
     return outcome
 
 
-def _dependents_after(work: Work, outcome: TryOutcome) -> tuple[list[Blocker], list[str]]:
-    if not (outcome.commit and work.repair.tip.runnable):
-        return [], []
+def _add_the_repairs_state(run: RepairRun, outcome: TryOutcome) -> None:
+    if outcome.commit:
+        write_iteration(run)
+    passed = target_is_met(run) and not standing_blockers(run)
+    summary = write_outcome(run, "passed" if passed else "blocked")
+    if outcome.commit and passed:
+        run.hand_over_verdict()
+    outcome.after = summary.after if summary.after.total else None
+    outcome.report = summary.report
+    outcome.failing = [case.key for case in run.cases() if case.in_doubt or case.no_score]
+
+
+def _harmed_dependents(run: RepairRun) -> list[Blocker]:
     try:
-        with work.budget.timed():
-            return check_dependents(work)
+        with run.budget.timed():
+            return check_dependents(run)
     except OutOfBudget as error:
         detail = f"The skills that depend on this one were not tested, since {error}."
-        step = f"`{command(work.repair, 'fix')}` tests them."
-        return [Blocker(cause="unknown", cases=[], detail=detail, next_step=step)], []
+        step = f"`{command(run.repair, 'fix')}` tests them."
+        return [Blocker(cause="unknown", cases=[], detail=detail, next_step=step)]
 
 
 def _next_step(repair: Repair, outcome: TryOutcome) -> str:
-    if waiting := [attempt for attempt, _ in repair.journal.waiting if attempt.number == outcome.patch]:
-        return f"It is kept. {waiting_step(repair, waiting[0])}"
+    for attempt, _ in repair.journal.waiting:
+        if attempt.number == outcome.patch:
+            return f"It is kept. {waiting_step(repair, attempt)}"
+        if attempt.number == outcome.rest:
+            return waiting_step(repair, attempt)
     if outcome.verdict != "accepted":
         return ""
     if not repair.tip.runnable:

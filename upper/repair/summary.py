@@ -1,4 +1,4 @@
-"""Add up a repair's evidence, and write its summary and reports."""
+"""Add up a repair's history, and write its summary and reports. No decision is ever read back from these."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -8,12 +8,14 @@ from pydantic import ValidationError
 
 from upper.evaluate.engine_choice import model_name
 from upper.repair.commands import command, fix_again
-from upper.repair.evidence import Standing
 from upper.repair.git.branch import Repair
+from upper.repair.history import CaseHistory
 from upper.repair.journal import Paid
-from upper.repair.work import Work
+from upper.repair.rates import share_passed
+from upper.repair.run import RepairRun
+from upper.repair.verdict import last_known_cases, standing_blockers
 from upper.report.files import write_repair_reports, write_run_reports
-from upper.results.repair import Blocker, CaseOutcome, RepairStatus, RepairTrials, SkillOutcome, Tally
+from upper.results.repair import CaseOutcome, CheckCount, PassRate, RepairStatus, RepairTrials, SkillOutcome, Tally
 from upper.results.run import Run
 from upper.results.state import read_stored
 from upper.results.store import FORMAT_VERSION
@@ -27,23 +29,13 @@ from upper.system.text import plural
 SUMMARY = "summary.json"
 
 
-def all_pass(work: Work) -> bool:
-    """Every case ran on the tip within this repair, and none ever failed there."""
-    standings = [s for s in work.evidence.standings(work.repair.tip.plan) if not s.skipped]
-    return bool(standings) and all(s.passed for s in standings)
-
-
-def write_outcome(
-    work: Work, status: RepairStatus, blockers: Sequence[Blocker] = (), notes: Sequence[str] = ()
-) -> SkillOutcome:
-    repair = work.repair
-    repair.journal.append(Paid(spent=work.budget.spent))
-    before, after = _before(work), work.evidence.standings(repair.tip.plan)
-    cases = [_case_outcome(repair, before.get(standing.key), standing) for standing in after]
-    first = [s for s in before.values() if s.request.case.id in repair.start.cases and not s.skipped]
-    # A tally of cases that were never run would read as failures.
-    first = first if any(s.own or s.earlier for s in first) else []
-    last = [s for s in after if not s.skipped] if any(s.own or s.earlier for s in after) else []
+def write_outcome(run: RepairRun, status: RepairStatus) -> SkillOutcome:
+    """Record what this command spent, then write and return the repair's outcome."""
+    repair = run.repair
+    repair.journal.append(Paid(spent=run.budget.spent))
+    before, after = _cases_before(run), last_known_cases(run)
+    at_first = [case for case in before.values() if case.case_id in repair.start.cases]
+    cases = [_case_outcome(repair, before.get(case.key), case) for case in after]
     outcome = SkillOutcome(
         skill=repair.name,
         path=str(repair.home),
@@ -52,22 +44,27 @@ def write_outcome(
         commit=repair.tip_commit if repair.branch else None,
         repository=str(repair.repository.location),
         private_repository=repair.repository.private,
-        before=Tally(passed=sum(_all_passed(_tally_before(s)) for s in first), total=len(first)),
-        after=Tally(passed=sum(s.passed for s in last), total=len(last)),
-        blockers=list(blockers),
+        before=_cases_passing(at_first, [case for case in at_first if _passed_before(case)]),
+        after=_cases_passing(after, [case for case in after if case.meets_target]),
+        target=run.history.target,
+        pass_rate=PassRate(before=_pass_rate(at_first), after=_pass_rate(after)),
+        noise=_noise(after),
+        could_have_missed=_could_have_missed(after),
+        waits=run.history.waits,
+        blockers=[] if status == "passed" else standing_blockers(run),
         cases=cases,
         attempts=repair.journal.attempts,
-        notes=[*notes, *_notes(repair, cases, after)],
-        next_commands=_next_commands(work, status),
+        notes=[*run.notes, *_notes(repair, cases, after)],
+        next_commands=_next_commands(run, status),
         spent=repair.journal.spent,
         fixer=repair.options.fixer,
         engines=list(dict.fromkeys(request.label for request in repair.tip.plan.values())),
     )
     outcome = SkillOutcome.model_validate(redact_data(outcome.model_dump()))
     trials = RepairTrials(
-        before=[trial for s in before.values() for trial in s.own or filter(None, [s.earlier])],
-        by_attempt=_trials_by_attempt(work),
-        after=[trial for s in after for trial in s.own],
+        before=[trial for case in before.values() for trial in _all_trials(case)],
+        by_attempt=_trials_by_attempt(run),
+        after=[trial for case in after for trial in [*case.earlier, *case.own]],
     )
     outcome.report = str(write_repair_reports(outcome, trials, repair.folder))
     save_summary(repair, outcome)
@@ -86,89 +83,172 @@ def read_summary(repair: Repair) -> SkillOutcome | None:
         raise UpperError("this file is damaged; delete it", path) from error
 
 
-def write_iteration(work: Work) -> None:
-    """The tip's trials as an ordinary result, for `diagnose`, `report` and skill-up. A failure stands for its case."""
-    standings = work.evidence.standings(work.repair.tip.plan)
-    if not all(s.own for s in standings):
+def write_iteration(run: RepairRun) -> None:
+    """Write the last version's trials as an ordinary result, for `diagnose`, `report` and skill-up."""
+    cases = last_known_cases(run)
+    if not all(case.own for case in cases):
         return
-    for engine in dict.fromkeys(s.request.label for s in standings):
-        ours = [s for s in standings if s.request.label == engine]
-        trials = [s.failure or (s.measured or s.own)[0] for s in ours]
-        model, now = model_name(ours[0].request.engine), datetime.now(UTC)
-        run = Run(skill_name=work.repair.name, engine=engine, model=model, started=now, ended=now, trials=trials)
-        if (written := write_run(run, work.repair.state)).path:
-            write_run_reports(written, work.repair.tip.subject.suite.report_formats, written.path.parent)
+    for engine in dict.fromkeys(case.request.label for case in cases):
+        ours = [case for case in cases if case.request.label == engine]
+        now = datetime.now(UTC)
+        result = Run(
+            skill_name=run.repair.name,
+            engine=engine,
+            model=model_name(ours[0].request.engine),
+            started=now,
+            ended=now,
+            trials=[_typical_trial(case) for case in ours],
+        )
+        written = write_run(result, run.repair.state)
+        if written.path:
+            write_run_reports(written, run.repair.tip.subject.suite.report_formats, written.path.parent)
 
 
-def _before(work: Work) -> dict[str, Standing]:
-    """The first version's own cases, and those added since."""
-    repair = work.repair
-    added = [case for case in repair.tip.cases.values() if case.id not in repair.start.cases]
+def _typical_trial(case: CaseHistory) -> Trial:
+    """A failure stands for a case that needs work, and the first trial for any other."""
+    if case.in_doubt and case.failure:
+        return case.failure
+    return (case.measured or case.own)[0]
+
+
+def _cases_before(run: RepairRun) -> dict[str, CaseHistory]:
+    """Return the first version's own cases, and those added since, as the first version did on them."""
+    start, tip = run.repair.start, run.repair.tip
+    added = [case for case in tip.cases.values() if case.id not in start.cases]
     try:
-        plan = repair.start.plan_for([*repair.start.cases.values(), *added])
+        plan = start.plan_for([*start.cases.values(), *added])
     except UpperError:
         return {}  # Its suite did not load, which is what was repaired.
-    return {standing.key: standing for standing in work.evidence.standings(plan)}
+    return {case.key: case for case in run.history.on_record(plan)}
 
 
-def _tally_before(standing: Standing | None) -> Tally:
-    if standing is None or (standing.measured or standing.earlier is None):
-        return standing.tally if standing else Tally()
-    return Tally(passed=standing.earlier.passed, total=1)
+def _all_trials(case: CaseHistory) -> list[Trial]:
+    trials = [*case.earlier, *case.own]
+    return [case.foreign] if case.foreign and not trials else trials
 
 
-def _all_passed(tally: Tally) -> bool:
-    return 0 < tally.passed == tally.total
+def _scored_trials(case: CaseHistory) -> list[Trial]:
+    return [trial for trial in _all_trials(case) if trial.measured]
 
 
-def _case_outcome(repair: Repair, old: Standing | None, new: Standing) -> CaseOutcome:
-    before, case = _tally_before(old), new.request.case.id
-    failed_before = before.passed < before.total
-    states: dict[Any, bool] = {
-        "fixed": new.passed and failed_before,
-        "passed": new.passed,
-        "flaky": new.flaky,
-        "failed": new.failure is not None,
-        "error": new.error is not None,
-        "skipped": new.skipped,
-        "not_run": True,
-    }
-    # Whoever wrote a patch for `try` could read every case.
-    patches = [patch for patch in repair.journal.patches.values() if patch.purpose == "repair"]
-    accepted = [a.number for a in repair.journal.attempts if a.commit and a.number in {p.number for p in patches}]
-    by_our_fixer = bool(accepted) and all(patch.about for patch in patches)
-    return CaseOutcome(
-        id=new.key,
-        before=before,
-        after=new.tally,
-        state=next(state for state, holds in states.items() if holds),
-        held_out=failed_before and by_our_fixer and case not in repair.journal.seen,
-        added=case not in repair.start.cases,
+def _passed_before(case: CaseHistory) -> bool:
+    if case.known:
+        return not case.in_doubt
+    return bool(case.foreign and case.foreign.passed)
+
+
+def _cases_passing(cases: Sequence[CaseHistory], passing: Sequence[CaseHistory]) -> Tally:
+    # A tally of cases that were never run would read as failures.
+    if not any(_all_trials(case) for case in cases):
+        return Tally()
+    return Tally(passed=len(passing), total=sum(not case.skipped for case in cases))
+
+
+def _pass_rate(cases: Sequence[CaseHistory]) -> float | None:
+    """Each case counts as one run, however often it was followed up."""
+    passed, total = 0.0, 0
+    for case in cases:
+        if _scored_trials(case):
+            passed_here, checks = share_passed(_scored_trials(case))
+            passed += passed_here
+            total += checks
+    return round(passed / total, 4) if total else None
+
+
+def _noise(cases: Sequence[CaseHistory]) -> list[CheckCount]:
+    """Return every check that has failed in a case that meets the target, also where the case passed all the same."""
+    counts = []
+    for case in cases:
+        if not case.meets_target:
+            continue
+        failed = {check.id: check.text for trial in case.known for check in trial.failed_checks}
+        for check_id, text in failed.items():
+            results = [check.passed for trial in case.known for check in trial.checks if check.id == check_id]
+            passed = results.count(True)
+            counts.append(CheckCount(case=case.key, check=text, passed=passed, total=passed + results.count(False)))
+        for rate in case.rates:
+            if rate.id not in failed:
+                counts.append(CheckCount(case=case.key, check=rate.text, passed=rate.passed, total=rate.total))
+    return counts
+
+
+def _could_have_missed(cases: Sequence[CaseHistory]) -> str:
+    runs = [len(case.known) for case in cases if case.meets_target]
+    if not runs:
+        return ""
+    fewest = min(runs)
+    times = {1: "once", 2: "twice"}.get(fewest, f"{fewest} times")
+    which = "Each passing case ran" if fewest == max(runs) else "Some passing cases ran only"
+    half, fifth = 0.5**fewest, 0.8**fewest
+    return (
+        f"{which} {times} on this version. That would miss a check that fails every other run with a chance of "
+        f"{_percent(half)}, and one that fails one run in five with a chance of {_percent(fifth)}."
     )
 
 
-def _notes(repair: Repair, cases: Sequence[CaseOutcome], after: Sequence[Standing]) -> list[str]:
+def _percent(chance: float) -> str:
+    return f"{chance:.0%}" if chance >= 0.01 else "under 1%"
+
+
+def _case_outcome(repair: Repair, old: CaseHistory | None, new: CaseHistory) -> CaseOutcome:
+    trials = _scored_trials(old) if old else []
+    failed_before = bool(old and trials) and not _passed_before(old or new)
+    states: dict[Any, bool] = {
+        "flaky": new.flaky,
+        "fixed": new.meets_target and failed_before,
+        "passed": new.meets_target,
+        "failed": new.failure is not None,
+        "error": new.no_score is not None,
+        "skipped": new.skipped,
+        "not_run": True,
+    }
+    return CaseOutcome(
+        id=new.key,
+        before=Tally(passed=sum(trial.passed for trial in trials), total=len(trials)),
+        after=new.tally if new.own or new.failure else Tally(),
+        state=next(state for state, holds in states.items() if holds),
+        held_out=failed_before and _only_fixers_wrote(repair) and new.case_id not in repair.journal.seen,
+        added=new.case_id not in repair.start.cases,
+    )
+
+
+def _only_fixers_wrote(repair: Repair) -> bool:
+    """Whoever wrote a patch for `try` could read every case."""
+    patches = [patch for patch in repair.journal.patches.values() if patch.purpose == "repair"]
+    committed = {attempt.number for attempt in repair.journal.attempts if attempt.commit}
+    return any(patch.number in committed for patch in patches) and all(patch.author == "fixer" for patch in patches)
+
+
+def _notes(repair: Repair, cases: Sequence[CaseOutcome], after: Sequence[CaseHistory]) -> list[str]:
     notes = []
     # Of a branch taken over from another clone, nothing says what its fixer saw.
-    if (
-        repair.journal.patches
-        and any(case.state == "fixed" for case in cases)
-        and not any(case.held_out for case in cases)
-    ):
+    fixed_here = repair.journal.patches and any(case.state == "fixed" for case in cases)
+    if fixed_here and not any(case.held_out for case in cases):
         notes.append("No failing case could be kept from the patch's author, so there is no held-out evidence.")
-    if gone := [s.key for s in after if s.passed and s.earlier and not s.earlier.passed]:
-        notes.append(f"Failed in the earlier result, and passed every run here with no patch: {', '.join(gone)}.")
-    if skipped := [s.key for s in after if s.skipped]:
+    gone = [case.key for case in after if _failed_only_earlier(case)]
+    if gone:
+        notes.append(f"Failed in an earlier result, and passed every run here with no patch: {', '.join(gone)}.")
+    skipped = [case.key for case in after if case.skipped]
+    if skipped:
         notes.append(f"Skipped, and so not proven: {', '.join(skipped)}.")
-    if errors := repair.tip.lint_errors:
+    errors = repair.tip.lint_errors
+    if errors:
         first = f"{errors[0].file}:{errors[0].line}: {errors[0].message}"
         notes.append(f"`upper lint` still finds {plural(len(errors), 'error')}, first {first}")
     return notes
 
 
-def _next_commands(work: Work, status: RepairStatus) -> list[str]:
-    repair = work.repair
-    commands = [fix_again(work)] if status in ("interrupted", "out_of_budget") else []
+def _failed_only_earlier(case: CaseHistory) -> bool:
+    earlier = [*case.earlier, *filter(None, [case.foreign])]
+    passes_here = case.meets_target and all(trial.passed for trial in case.measured)
+    return passes_here and not all(trial.passed for trial in earlier)
+
+
+def _next_commands(run: RepairRun, status: RepairStatus) -> list[str]:
+    repair = run.repair
+    commands = []
+    if status in ("interrupted", "out_of_budget"):
+        commands.append(fix_again(run))
     if repair.journal.waiting:
         commands.append(command(repair, "approve"))
     if repair.has_commits:
@@ -176,8 +256,11 @@ def _next_commands(work: Work, status: RepairStatus) -> list[str]:
     return commands
 
 
-def _trials_by_attempt(work: Work) -> dict[int, list[Trial]]:
-    repair, patches = work.repair, work.repair.journal.patches
-    measured = [attempt.number for attempt in repair.journal.attempts if attempt.results and attempt.number in patches]
-    plans = {number: repair.stored_version(patches[number].files).plan for number in measured}
-    return {number: [t for s in work.evidence.standings(plan) for t in s.own] for number, plan in plans.items()}
+def _trials_by_attempt(run: RepairRun) -> dict[int, list[Trial]]:
+    patches = run.repair.journal.patches
+    trials = {}
+    for attempt in run.repair.journal.attempts:
+        if attempt.results and attempt.number in patches:
+            plan = run.repair.stored_version(patches[attempt.number].files).plan
+            trials[attempt.number] = [trial for case in run.history.on_record(plan) for trial in case.own]
+    return trials

@@ -57,6 +57,15 @@ class Version:
     def cases(self) -> dict[str, Case]:
         return {case.id: case for case in self.suite.cases} if self.suite else {}
 
+    def cases_changed_in(self, other: "Version") -> list[str]:
+        """Return the ids of the cases that `other` adds, drops or alters. Where a case is written does not count."""
+        changed = []
+        for case in {**self.cases, **other.cases}:
+            ours, theirs = self.cases.get(case), other.cases.get(case)
+            if ours is None or theirs is None or ours.model_copy(update={"line": theirs.line}) != theirs:
+                changed.append(case)
+        return changed
+
     @cached_property
     def plan(self) -> Plan:
         """Raises if any case is broken: a repair of only the readable ones would prove too little."""

@@ -81,7 +81,7 @@ def _repair_parts(outcome: SkillOutcome) -> Iterator[str]:
         yield "### Check before merging"
         yield _bullets(map(escaped, flags))
     yield _case_table(outcome)
-    yield from (escaped(note) for note in (words.held_out_line(outcome), *outcome.notes) if note)
+    yield from (escaped(note) for note in words.evidence_lines(outcome))
     for blocker in outcome.blockers:
         yield from _blocker_parts(blocker)
     for attempt in outcome.attempts:

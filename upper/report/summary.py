@@ -9,7 +9,7 @@ from upper.report import blocks, words
 from upper.report.blocks import coloured, labelled, say
 from upper.report.run_summary import MAX_ROWS, print_runs
 from upper.report.text import one_line, plain, quoted
-from upper.results.repair import Attempt, Diagnosis, FixOutcome, SkillOutcome
+from upper.results.repair import Attempt, Diagnosis, DryRun, FixOutcome, SkillOutcome
 from upper.system.errors import Problem
 
 __all__ = ["print_attempt", "print_diagnoses", "print_fix", "print_problems", "print_repair", "print_runs"]
@@ -36,12 +36,18 @@ def print_fix(console: Console, outcome: FixOutcome) -> None:
     say(console, labelled("Spent in all:", words.spent_line(outcome.spent)))
 
 
+def print_dry_run(console: Console, outcome: DryRun) -> None:
+    for skill in outcome.skills:
+        say(console, Text.assemble((f"{one_line(skill.skill)}: ", "bold"), words.estimate_line(skill)))
+    say(console, Text("Nothing was spent.", "dim"))
+
+
 def print_repair(console: Console, outcome: SkillOutcome) -> None:
     name = (f"{one_line(outcome.skill)}: ", "bold")
     say(console, Text(), Text.assemble(name, coloured(outcome.status), f". {words.progress_line(outcome)}"))
     _print_cases(console, outcome)
     lines = [_attempt_line(attempt) for attempt in outcome.attempts]
-    lines += [Text(one_line(note, 2000)) for note in (words.held_out_line(outcome), *outcome.notes) if note]
+    lines += [Text(one_line(note, 2000)) for note in words.evidence_lines(outcome)]
     lines += [Text(f"Flag: {one_line(flag, 2000)}", "yellow") for flag in words.flag_lines(outcome)]
     for blocker in outcome.blockers:
         lines += [Text(), *blocks.blocker_lines(blocker)]

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from upper.models.usage import Usage
-from upper.results.repair import Attempt, CaseOutcome, FixOutcome, SkillOutcome, Spent, Tally
+from upper.results.repair import Attempt, CaseOutcome, Estimate, FixOutcome, SkillOutcome, Spent, Tally
 from upper.results.run import Run
 from upper.results.trial import Trial
-from upper.system.text import plural
+from upper.system.text import clip, plural
 
 Tone = Literal["good", "bad", "warn", "quiet"]
 
+_MOST_NOISE = 10
 _TONES: dict[Tone, tuple[str, ...]] = {
     "good": ("PASS", "passed", "fixed", "accepted", "improved"),
     "bad": ("FAIL", "failed", "rejected", "blocked", "regressed", "error"),
@@ -41,6 +42,7 @@ _REASONS = {
     "too_large": "it grows the skill too much",
     "mixed_change": "it changes the skill and its evals together",
     "weakens_eval": "it alters an existing eval",
+    "conflict": "it conflicts with the branch",
 }
 
 
@@ -151,6 +153,46 @@ def held_out_line(outcome: SkillOutcome) -> str | None:
         passing = sum(case.state in ("passed", "fixed") for case in held)
         return f"Held out from the fixer: {passing} of {len(held)} pass ({listed([case.id for case in held])})."
     return None
+
+
+def evidence_lines(outcome: SkillOutcome) -> list[str]:
+    """What the verdict rests on: the pass rate, the noise, what may have been missed, the held-out cases, the notes."""
+    lines = [_pass_rate_line(outcome), _noise_line(outcome), outcome.could_have_missed, held_out_line(outcome)]
+    return [line for line in [*lines, *outcome.notes] if line]
+
+
+def _pass_rate_line(outcome: SkillOutcome) -> str | None:
+    before, after = outcome.pass_rate.before, outcome.pass_rate.after
+    if after is None:
+        return None
+    rates = f"{after:.0%}" if before is None else f"{before:.0%} before, {after:.0%} now"
+    return f"Checks that pass: {rates}. The target for each check is {100 * outcome.target:g}%."
+
+
+def _noise_line(outcome: SkillOutcome) -> str | None:
+    if not outcome.noise:
+        return None
+    counts = []
+    for count in outcome.noise[:_MOST_NOISE]:
+        counts.append(f'{count.case}: "{clip(count.check, 100)}" passed {count.passed} of {count.total}')
+    if len(outcome.noise) > _MOST_NOISE:
+        counts.append(f"and {len(outcome.noise) - _MOST_NOISE} more, which the HTML report shows")
+    return f"Failed at times, within the target or the suite's own threshold: {'; '.join(counts)}."
+
+
+def estimate_line(estimate: Estimate) -> str:
+    parts = [f"about {plural(estimate.runs, 'engine run')}"]
+    if estimate.cost_usd is not None:
+        parts.append(money(estimate.cost_usd))
+    if estimate.minutes is not None:
+        parts.append(duration(60 * estimate.minutes))
+    healthy = plural(estimate.runs_if_healthy, "run")
+    line = f"A repair with one patch takes {', '.join(parts)}; about {healthy} if nothing fails."
+    if not estimate.earlier_trials:
+        return f"{line} Cost and time are known after a first `upper run`."
+    if estimate.cost_usd is None:
+        return f"{line} The model's price is unknown."
+    return f"{line} The fixer's own calls come on top."
 
 
 def flag_lines(outcome: SkillOutcome) -> list[str]:

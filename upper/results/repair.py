@@ -9,7 +9,7 @@ from upper.results.trial import Trial
 Cause = Literal["instructions", "script", "trigger", "packaging", "eval", "flaky", "environment", "app", "unknown"]
 Verdict = Literal["accepted", "rejected", "inconclusive", "needs_approval"]
 GuardReason = Literal[
-    "empty", "out_of_scope", "invalid_skill", "secret", "leak", "too_large", "mixed_change", "weakens_eval"
+    "empty", "out_of_scope", "invalid_skill", "secret", "leak", "too_large", "mixed_change", "weakens_eval", "conflict"
 ]
 GateReason = Literal["gain", "eval_change", "no_harm", "no_gain", "regression", "environment"]
 Purpose = Literal["repair", "shrink", "sibling", "cover", "drop"]
@@ -84,6 +84,34 @@ class CaseOutcome(BaseModel):
     added: bool = False
 
 
+class CheckCount(BaseModel):
+    """How often one check of a case passed on the last version."""
+
+    case: str
+    check: str
+    passed: int
+    total: int
+
+
+class PassRate(BaseModel):
+    """The share of all checks that pass in an average run of the suite. None where no case has run."""
+
+    before: float | None = None
+    after: float | None = None
+
+
+class Estimate(BaseModel):
+    """What a repair with one accepted patch is likely to take."""
+
+    runs: int
+    runs_if_healthy: int
+    cost_usd: float | None = None
+    """Of the trials and their judges. None where no earlier trial has a price."""
+    minutes: float | None = None
+    earlier_trials: int = 0
+    """How many trials the cost and the time are drawn from."""
+
+
 class SkillOutcome(BaseModel):
     skill: str
     path: str = ""
@@ -95,6 +123,14 @@ class SkillOutcome(BaseModel):
     private_repository: bool = False
     before: Tally = Tally()
     after: Tally = Tally()
+    target: float = 1.0
+    pass_rate: PassRate = PassRate()
+    noise: list[CheckCount] = []
+    """Checks that failed on the last version, and were not shown to be under the target."""
+    could_have_missed: str = ""
+    """What so few runs cannot rule out."""
+    waits: int = 0
+    """The batches of runs that this command ran, one after the other."""
     blockers: list[Blocker] = []
     report: str | None = None
     cases: list[CaseOutcome] = []
@@ -113,6 +149,17 @@ class FixOutcome(BaseModel):
     status: RepairStatus
     spent: Spent
     skills: list[SkillOutcome]
+
+
+class SkillEstimate(Estimate):
+    skill: str
+    path: str
+
+
+class DryRun(BaseModel):
+    status: Literal["dry_run"] = "dry_run"
+    spent: Spent = Spent()
+    skills: list[SkillEstimate]
 
 
 class RepairTrials(BaseModel):

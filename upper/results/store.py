@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import threading
 import time
 from contextlib import suppress
@@ -15,7 +16,7 @@ from upper.skill.snapshot import File, LargeFile, Snapshot
 from upper.system.errors import UpperError
 from upper.system.files import remove_tree, write_atomic, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DAMAGED = (
     "this stored version of the skill is damaged or missing. "
     "Restore it, or end the repair with `upper discard` and start again"
@@ -36,8 +37,10 @@ class _StoredTrial(BaseModel):
 class TrialStore:
     """Trials by the fingerprint of what was run, then by the step that asked for them."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path | None, *, read_only: bool = False) -> None:
+        """What is put in a `read_only` store, or one with no folder, stays in memory."""
         self._folder = folder
+        self._read_only = read_only
         self._loaded: dict[str, dict[str, Trial]] = {}
         self._lock = threading.RLock()
 
@@ -52,22 +55,31 @@ class TrialStore:
         stored = _StoredTrial(stored_at=time.time_ns(), trial=trial)
         with self._lock:
             earlier = {name: kept for name, kept in self.trials(fingerprint).items() if name != step}
-            write_atomic(self._folder / fingerprint / f"{step}.json", stored.model_dump_json())
+            if self._folder and not self._read_only:
+                write_atomic(self._folder / fingerprint / f"{step}.json", stored.model_dump_json())
             self._loaded[fingerprint] = {**earlier, step: trial}
 
     def forget(self, fingerprint: str) -> None:
         with self._lock:
-            remove_tree(self._folder / fingerprint)
+            if self._folder:
+                remove_tree(self._folder / fingerprint)
             self._loaded.pop(fingerprint, None)
 
     def _load(self, fingerprint: str) -> dict[str, Trial]:
+        if self._folder is None:
+            return {}
         found = {}
         for path in (self._folder / fingerprint).glob("*.json"):
             try:
                 found[path.stem] = _StoredTrial.model_validate_json(path.read_bytes())
             except ValidationError:
                 continue  # Cut short by a power failure: it is run again.
-            require_known_format(found[path.stem].format_version, path)
+            stored = found[path.stem]
+            require_known_format(stored.format_version, path)
+            # Format 1 did not say when a trial ran. One from an earlier result has the time in its name.
+            earlier = re.fullmatch(r"earlier-(\d+)", path.stem)
+            if not stored.trial.started_at:
+                stored.trial.started_at = int(earlier[1]) if earlier else stored.stored_at
         return {step: found[step].trial for step in sorted(found, key=lambda step: found[step].stored_at)}
 
 

@@ -58,6 +58,8 @@ class Trial(BaseModel):
     fingerprint: str = ""
     """Of everything that the trial depended on. Empty when it was read from another tool's result."""
     grading_revision: int = 1
+    started_at: int = 0
+    """In nanoseconds since 1970. 0 where the result does not say."""
     checks: list[Check] = []
     assertions: list[Assertion] = []
     prompt: str = ""

@@ -17,6 +17,7 @@ from upper.system.prompts import render
 
 _STEPS = 30
 _STEPS_TO_CONCLUDE = 2
+_BROKEN_STEPS = 3
 _INLINE_CHARACTERS = 16_000
 
 
@@ -33,8 +34,13 @@ class ReportBlocker(BaseModel):
     next_step: str = Field(description="What the user should do, with the command if there is one")
 
 
+class Nothing(BaseModel):
+    pass
+
+
 class InvestigatingFixer:
     tries_per_cause = 3
+    one_cause_at_a_time = False
 
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -46,21 +52,25 @@ class InvestigatingFixer:
         return self._investigate("fixer/shrink", brief)
 
     def _investigate(self, task: str, brief: Brief) -> Proposal | NoPatch:
-        desk = FixerTools(brief)
+        workbench = FixerTools(brief)
         answers: list[Proposal | NoPatch] = []
 
         def propose(call: Propose) -> str:
-            if desk.files == brief.files:
+            if workbench.files == brief.files:
                 raise ToolFailure("No file has changed yet. Make the edits first, or call report_blocker.")
-            answers.append(Proposal(desk.files, call.cause, call.summary, call.evidence))
+            answers.append(Proposal(workbench.files, call.cause, call.summary, call.evidence))
             return "Submitted."
 
         def report_blocker(call: ReportBlocker) -> str:
             answers.append(NoPatch(call.cause, call.evidence, call.next_step, call.cases))
             return "Reported."
 
+        def suite_format(_: Nothing) -> str:
+            return render("fixer/suite_format", format=brief.subject.suite.format)
+
         tools = [
-            *desk.tools(),
+            *workbench.tools(),
+            Tool("suite_format", "Read how cases are written. Call it before you edit one.", Nothing, suite_format),
             Tool("propose_patch", "Submit your edits as one patch. This ends your work.", Propose, propose, final=True),
             Tool(
                 "report_blocker", "Say why no patch can help. This ends your work.", ReportBlocker, report_blocker, True
@@ -70,7 +80,7 @@ class InvestigatingFixer:
         own = brief.files.select(lambda path: not brief.subject.suite.owns(path))
         inline = inline_files(own, brief.hint.files if brief.hint else ())
         messages = [Message(role="user", content=render(task, brief=brief, inline=inline))]
-        run_tools(self._model, system, messages, tools, max_steps=_STEPS)
+        run_tools(self._model, system, messages, tools, max_steps=_STEPS, max_broken_steps=_BROKEN_STEPS)
         if not answers:
             messages.append(Message(role="user", content=render("fixer/conclude")))
             run_tools(self._model, system, messages, tools, max_steps=_STEPS_TO_CONCLUDE)

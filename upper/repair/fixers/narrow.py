@@ -5,7 +5,7 @@ import re
 
 from pydantic import BaseModel, Field
 
-from upper.models.protocol import Model
+from upper.models.protocol import Model, ModelError
 from upper.models.structured import ask
 from upper.repair.causes import tool_output
 from upper.repair.fixers.protocol import Brief, NoPatch, Proposal
@@ -35,11 +35,21 @@ class Line(BaseModel):
 
 class NarrowFixer:
     tries_per_cause = 5
+    one_cause_at_a_time = True
 
     def __init__(self, model: Model) -> None:
         self._model = model
 
     def repair(self, brief: Brief) -> Proposal | NoPatch:
+        try:
+            return self._repair(brief)
+        except ModelError as error:
+            # A small model often garbles one answer, and gets the next right.
+            if error.fault != "bad_reply":
+                raise
+            return NoPatch("unknown", error.message)
+
+    def _repair(self, brief: Brief) -> Proposal | NoPatch:
         cause, evidence = (brief.hint.cause, brief.hint.evidence) if brief.hint else ("unknown", "")
         if cause == "environment":
             return NoPatch(cause, evidence, "Install what is missing, then run `upper fix` again.")

@@ -1,7 +1,7 @@
 """What a fixer is told, and what it answers."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -11,6 +11,7 @@ from upper.results.repair import Attempt, Cause
 from upper.results.trial import Trial
 from upper.skill.lint import Finding
 from upper.skill.snapshot import Snapshot
+from upper.suite.model import Case
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Refused:
     attempt: Attempt
     failures: Sequence[Failure] = ()
     """How cases that the fixer may see failed with the patch in place."""
+    in_part: bool = False
+    """The patch was tried again without the edit that did the harm."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,10 @@ class Brief:
     hidden: Sequence[Path]
     """Folders that hold the suite or its results, which the fixer's shell must not see."""
     mark_seen: Callable[[Sequence[str]], None]
+    passing: Sequence[Case] = ()
+    """Cases that pass now, and must go on passing."""
+    neighbours: Mapping[str, str] = field(default_factory=dict)
+    """The description of each skill beside this one that a shown case names."""
 
     @property
     def trials(self) -> list[Trial]:
@@ -62,6 +69,9 @@ class NoPatch:
 class Fixer(Protocol):
     @property
     def tries_per_cause(self) -> int: ...
+
+    @property
+    def one_cause_at_a_time(self) -> bool: ...
 
     def repair(self, brief: Brief) -> Proposal | NoPatch: ...
 

@@ -1,11 +1,12 @@
 """Steps 1 and 2: find the checks that a patch seems to mend, then test that on fresh trials."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 
-from upper.repair.gate.evidence import SIDES, WHOLE_CASE, Evidence, GateResult, Outcome, Pairs, describe_p
-from upper.repair.gate.exact import p_value
+from upper.repair.gate.draws import SIDES, ChecksByCase, Draws, GateResult, Wanted, describe_p, scores
+from upper.repair.rates import WHOLE_CASE
+from upper.results.exact import p_value
 from upper.system.text import plural
 
 # The test is repeated as rounds come in. With these levels, all looks together accept under 1% of useless patches.
@@ -16,80 +17,103 @@ SCREENS = 2
 MAX_CASES = 3
 ROUNDS = 10
 ROUNDS_WHILE_PROMISING = 20
-Claims = Mapping[str, frozenset[str]]
-"""By case, the checks that the patch is claimed to mend."""
+_MOVES_THAT_CONVINCE = 6
 
 
-def screen(evidence: Evidence, before: Mapping[str, Outcome]) -> Claims:
-    """The checks that moved, in the cases where chance is the least likely cause."""
-    moved: dict[str, frozenset[str]] = {}
+def screen(draws: Draws, failing: ChecksByCase) -> ChecksByCase:
+    """Return the checks that moved, in the cases where chance is the least likely cause."""
+    moved: dict[str, set[str]] = {}
     for _ in range(SCREENS):
-        after = evidence.run_patched([case for case in before if case not in evidence.skipped], "screen")
-        for case, outcome in after.items():
-            if checks := outcome.passed - before[case].passed:
-                moved[case] = moved.get(case, checks) | checks
+        draws.run([("new", case, "screen") for case in failing])
+        for case, checks in failing.items():
+            for outcome in draws.outcomes("new", case):
+                if outcome.passed.intersection(checks):
+                    moved.setdefault(case, set()).update(outcome.passed.intersection(checks))
         if any(WHOLE_CASE in checks for checks in moved.values()):
             break
     spread = Counter(check for checks in moved.values() for check in checks - {WHOLE_CASE})
-    merit = {case: (WHOLE_CASE in checks, sum(spread[check] for check in checks)) for case, checks in moved.items()}
-    return {case: moved[case] for case in sorted(moved, key=merit.__getitem__, reverse=True)[:MAX_CASES]}
+
+    def merit(case: str) -> tuple[bool, int]:
+        return WHOLE_CASE in moved[case], sum(spread[check] for check in moved[case])
+
+    best = sorted(moved, key=merit, reverse=True)[:MAX_CASES]
+    return {case: moved[case] for case in best}
 
 
-def confirm(evidence: Evidence, claims: Claims, extra_rounds: int) -> GateResult:
-    """A case where the patch has no lead is drawn no more, but its trials stay in the test."""
-    pairs = {case: evidence.pairs.setdefault(case, Pairs()) for case in claims}
-    active = list(claims)
+def confirm(draws: Draws, moved: ChecksByCase, extra_rounds: int, harm_runs: Sequence[Wanted]) -> GateResult:
+    """Compare both sides on the checks that moved, in rounds of fresh pairs.
+
+    A case where the patch has no lead is drawn no more, but its trials stay in the test.
+    Where the screen was convincing, `harm_runs` join the first batch, which saves a wait.
+    """
+    comparison = _Comparison(draws, moved)
+    moves = sum(len(set(checks) - {WHOLE_CASE}) for checks in moved.values())
+    alongside = harm_runs if moves >= _MOVES_THAT_CONVINCE else ()
+    active = list(moved)
     rounds, limit, level = 0, ROUNDS, FIRST_LEVEL
     extended = False
     while rounds < limit:
-        batch = _rounds_to_proof(pairs, claims, active, limit - rounds, level)
-        evidence.extend([(side, case) for _ in range(batch) for case in active for side in SIDES], "confirm")
+        batch = comparison.rounds_to_proof(active, limit - rounds, level)
+        pairs = [(side, case, "confirm") for case in active for side in SIDES]
+        draws.run([*pairs * batch, *alongside])
+        alongside = ()
         rounds += batch
-        leads = {case: _lead(pairs[case], checks) for case, checks in claims.items()}
-        active = [case for case in claims if leads[case] > 0]
-        if (p := _p(pairs, claims)) <= level:
-            return GateResult("accepted", "gain", f"The gain is real: {_summary(pairs, claims)}.", active)
-        if sum(leads.values()) <= 0:
-            detail = f"What looked better did not hold up: {_summary(pairs, claims)}."
-            return GateResult("rejected", "no_gain", detail, list(claims))
+        active = [case for case in moved if comparison.lead(case) > 0]
+        p = comparison.p()
+        if p <= level:
+            return GateResult("accepted", "gain", f"The gain is real: {comparison}.", active)
+        if sum(comparison.lead(case) for case in moved) <= 0:
+            return GateResult("rejected", "no_gain", f"What looked better did not hold up: {comparison}.", list(moved))
         level = LATER_LEVEL
         if not extended:
             limit = ROUNDS_WHILE_PROMISING if p <= PROMISING else ROUNDS
             # Extra rounds start where the gate would have stopped, so the trials before them replay unchanged.
-            if extended := rounds >= limit:
+            if rounds >= limit:
+                extended = True
                 limit = rounds + extra_rounds
     detail = (
-        f"The patch leads after {plural(rounds, 'round')}, but that could be chance: {_summary(pairs, claims)}. "
+        f"The patch leads after {plural(rounds, 'round')}, but that could be chance: {comparison}. "
         f"Acceptance needs p <= {float(level)}."
     )
     return GateResult("inconclusive", "no_gain", detail, active)
 
 
-def _lead(pairs: Pairs, checks: frozenset[str]) -> int:
-    return sum(pairs.scores("new", checks)) - sum(pairs.scores("old", checks))
+class _Comparison:
+    """Both sides' scores on the checks that moved. Only trials drawn after those were chosen count."""
 
+    def __init__(self, draws: Draws, moved: ChecksByCase) -> None:
+        self._draws = draws
+        self._moved = moved
 
-def _p(pairs: Mapping[str, Pairs], claims: Claims, wins: Sequence[str] = ()) -> Fraction:
-    """With a further round, won outright by the patch, for each mention of a case in `wins`."""
-    return p_value(
-        (
-            pairs[case].scores("new", checks) + [len(checks)] * wins.count(case),
-            pairs[case].scores("old", checks) + [0] * wins.count(case),
+    def _scores(self, side: str, case: str) -> list[int]:
+        return scores(self._draws.outcomes(side, case, "confirm"), self._moved[case])
+
+    def lead(self, case: str) -> int:
+        return sum(self._scores("new", case)) - sum(self._scores("old", case))
+
+    def p(self, wins: Sequence[str] = ()) -> Fraction:
+        """With a further round, won outright by the patch, for each mention of a case in `wins`."""
+        strata = []
+        for case, checks in self._moved.items():
+            won = wins.count(case)
+            strata.append((self._scores("new", case) + [len(checks)] * won, self._scores("old", case) + [0] * won))
+        return p_value(strata)
+
+    def rounds_to_proof(self, active: list[str], limit: int, level: Fraction) -> int:
+        """Return the fewest rounds that could settle it. They run together, so an early tie cannot end a real gain."""
+        for rounds in range(1, limit):
+            if self.p(active * rounds) <= level:
+                return rounds
+        return limit
+
+    def __str__(self) -> str:
+        new = old = pairs = possible = 0
+        for case, checks in self._moved.items():
+            new += sum(self._scores("new", case))
+            old += sum(self._scores("old", case))
+            pairs += len(self._scores("new", case))
+            possible += len(self._scores("new", case)) * len(checks)
+        return (
+            f"in {plural(pairs, 'fresh pair')} of runs of {', '.join(self._moved)}, the checks that had moved passed "
+            f"{new / possible:.0%} of the time with the patch and {old / possible:.0%} without ({describe_p(self.p())})"
         )
-        for case, checks in claims.items()
-    )
-
-
-def _rounds_to_proof(pairs: Mapping[str, Pairs], claims: Claims, active: list[str], limit: int, level: Fraction) -> int:
-    """The fewest rounds that could settle it. They run together, and an early tie cannot end a real gain."""
-    return next((rounds for rounds in range(1, limit) if _p(pairs, claims, active * rounds) <= level), limit)
-
-
-def _summary(pairs: Mapping[str, Pairs], claims: Claims) -> str:
-    new, old = (sum(sum(pairs[case].scores(side, claims[case])) for case in claims) for side in reversed(SIDES))
-    runs = sum(len(pairs[case].new) for case in claims)
-    total = sum(len(pairs[case].new) * len(checks) for case, checks in claims.items())
-    return (
-        f"in {plural(runs, 'fresh pair')} of runs of {', '.join(claims)}, the checks that had moved passed "
-        f"{new / total:.0%} of the time with the patch and {old / total:.0%} without ({describe_p(_p(pairs, claims))})"
-    )

@@ -1,97 +1,164 @@
-"""Step 3: wherever the patch fails a check, find out whether the old skill does better."""
+"""Step 3: follow up each check that fails with the patch, and refuse the patch if the old skill does better."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from upper.repair.gate.evidence import SIDES, WHOLE_CASE, Evidence, GateResult, Outcome, Pairs, Side, describe_p
-from upper.repair.gate.exact import p_value
+from upper.repair.gate.draws import ChecksByCase, Draws, GateResult, Wanted, describe_p, scores
+from upper.repair.rates import WHOLE_CASE
+from upper.results.exact import p_value
 
+SMALL_SUITE = 12
+"""Up to this many cases, each runs twice with the patch. One run misses half of the harm that shows half the time."""
 HARM_LEVEL = Fraction(1, 20)
-MIN_PAIRS = 2
-PAIRS = 10
-PAIRS_WHILE_SUSPECT = 20
-SUSPECT = Fraction(1, 10)
+RUNS_FOR_A_FAILURE = 5
+"""A check that fails once in this many runs is put down to noise."""
+FIRST_OLD_RUNS = 2
+STEP = 3
+MOST_RUNS = 15
+MOST_RUNS_WHILE_SUSPECT = 30
+SUSPECT = Fraction(1, 5)
 _AT_ONCE = 4
 
 
 @dataclass(frozen=True)
-class _Deficit:
-    """A check that the old skill passed more often than the patched one."""
+class _Suspect:
+    """A check that has failed with the patch, and its result in each trial of both sides."""
 
     case: str
     check: str
-    old: int
-    new: int
-    pairs: int
-    p: Fraction
+    old: list[int]
+    new: list[int]
+
+    @property
+    def failures(self) -> int:
+        return self.new.count(0)
+
+    @property
+    def old_leads(self) -> bool:
+        return sum(self.old) * len(self.new) > sum(self.new) * len(self.old)
+
+    @property
+    def p(self) -> Fraction:
+        return p_value([(self.old, self.new)])
+
+    @property
+    def cleared(self) -> bool:
+        if self.failures == 1 and len(self.new) >= RUNS_FOR_A_FAILURE:
+            return True
+        if len(self.old) >= FIRST_OLD_RUNS and not sum(self.old):
+            return True
+        if len(self.old) >= RUNS_FOR_A_FAILURE and not self.old_leads:
+            return True
+        return len(self.old) >= (MOST_RUNS_WHILE_SUSPECT if self.p <= SUSPECT else MOST_RUNS)
 
     def __str__(self) -> str:
         what = self.case if self.check == WHOLE_CASE else f"a check of {self.case}"
-        counts = f"{self.new} of {self.pairs} runs with the patch and {self.old} of {self.pairs} without"
-        return f"{what} passed {counts} ({describe_p(self.p)})"
+        with_patch = f"{sum(self.new)} of {len(self.new)} runs with the patch"
+        return f"{what} passed {with_patch} and {sum(self.old)} of {len(self.old)} without"
 
 
-def find_harm(evidence: Evidence, cases: Sequence[str], before: Mapping[str, Outcome]) -> GateResult | None:
-    """Afterwards every case that is not skipped has a trial of the patched skill."""
-    evidence.run_patched([case for case in cases if case not in (*evidence.patched, *evidence.skipped)], "regress")
-    suspects = [case for case in cases if any(outcome.failed for outcome in evidence.patched.get(case, []))]
-    cleared = {case: frozenset.intersection(*(new.passed for new in evidence.patched[case])) for case in suspects}
-    # The more checks are in doubt, the likelier one of them starts badly by chance, so an early refusal needs more.
-    early_level = HARM_LEVEL / max(sum(_doubts(evidence.patched[case]) for case in suspects), 1)
-    open_cases = _draw_first_pairs(evidence, suspects, cleared, before)
-    while deficits := _deficits(evidence, open_cases, cleared):
-        if any(found.p <= (HARM_LEVEL if found.pairs >= PAIRS_WHILE_SUSPECT else early_level) for found in deficits):
-            harmed = [found for found in deficits if found.p <= HARM_LEVEL or found.old - found.new == found.pairs]
-            detail = f"The patch does harm: {'; '.join(map(str, harmed))}."
-            return GateResult("rejected", "regression", detail, [found.case for found in harmed])
-        deficits = [found for found in deficits if found.pairs < (PAIRS_WHILE_SUSPECT if found.p <= SUSPECT else PAIRS)]
-        open_cases = [found.case for found in deficits]
-        worst = sorted(deficits, key=lambda found: found.p)[:_AT_ONCE]
-        evidence.extend([(side, found.case) for found in worst for side in SIDES], "regress")
-    return None
-
-
-def _doubts(outcomes: list[Outcome]) -> int:
-    return len({check for outcome in outcomes for check in outcome.failed} - {WHOLE_CASE}) or 1
-
-
-def _draw_first_pairs(
-    evidence: Evidence, suspects: list[str], cleared: Mapping[str, frozenset[str]], before: Mapping[str, Outcome]
-) -> list[str]:
-    """The cases that now have pairs to compare. One side goes first, since often it shows that old cannot lead.
-
-    That is the old side where it is known to fail, and otherwise the new side, which probably just had bad luck.
-    """
-    first: dict[str, Side] = {
-        case: "old" if case in before else "new" for case in suspects if case not in evidence.pairs
-    }
-    evidence.extend([(side, case) for case, side in first.items() for _ in range(MIN_PAIRS)], "regress")
-    settled = {case for case in first if _old_cannot_lead(evidence.pairs[case], cleared[case])}
-    second = [(side, case) for case in first if case not in settled for side in SIDES if side != first[case]]
-    evidence.extend(second * MIN_PAIRS, "regress")
-    return [case for case in suspects if case not in settled]
-
-
-def _old_cannot_lead(pairs: Pairs, cleared: frozenset[str]) -> bool:
-    return all(old.passed <= cleared for old in pairs.old) and (
-        bool(pairs.old) or not any(new.failed for new in pairs.new)
-    )
-
-
-def _deficits(evidence: Evidence, cases: list[str], cleared: dict[str, frozenset[str]]) -> list[_Deficit]:
-    """The worst of each case. A check on which old does not lead joins `cleared` for good."""
-    worst = []
+def first_runs(draws: Draws, cases: Sequence[str], suite_size: int) -> list[Wanted]:
+    """Return the runs of the patched skill that these cases still lack."""
+    times = 2 if suite_size <= SMALL_SUITE else 1
+    wanted = []
     for case in cases:
-        pairs = evidence.pairs[case]
-        found = []
-        for check in sorted(
-            {check for outcome in (*pairs.old, *pairs.new) for check in outcome.passed} - cleared[case]
-        ):
-            old, new = pairs.scores("old", [check]), pairs.scores("new", [check])
-            if sum(old) > sum(new):
-                found.append(_Deficit(case, check, sum(old), sum(new), len(old), p_value([(old, new)])))
-            else:
-                cleared[case] |= {check}
-        worst += sorted(found, key=lambda deficit: deficit.p)[:1]
-    return worst
+        wanted += [("new", case, "regress")] * (times - len(draws.outcomes("new", case)))
+    return wanted
+
+
+def find_harm(draws: Draws, cases: Sequence[str], failing: ChecksByCase) -> GateResult | None:
+    """Return a refusal if the patch harms a check. `failing` has those that the old skill is known to fail."""
+    draws.run(first_runs(draws, cases, len(cases)))
+    cleared: set[tuple[str, str]] = set()
+    while True:
+        suspects = []
+        for suspect in _suspects(draws, cases):
+            if suspect.cleared:
+                cleared.add((suspect.case, suspect.check))
+            elif (suspect.case, suspect.check) not in cleared:
+                suspects.append(suspect)
+        if not suspects:
+            return _newly_unscored(draws, cases)
+        refusal = _refusal(suspects, len(cleared))
+        if refusal:
+            return refusal
+        draws.run(_next_runs(suspects, failing))
+
+
+def _suspects(draws: Draws, cases: Sequence[str]) -> list[_Suspect]:
+    found = []
+    for case in cases:
+        old, new = draws.outcomes("old", case), draws.outcomes("new", case)
+        checks: set[str] = set()
+        for outcome in new:
+            # The case's own verdict counts only where no check explains it.
+            checks |= (outcome.failed - {WHOLE_CASE}) or outcome.failed
+        for outcome in old:
+            checks |= {check for check in outcome.passed - {WHOLE_CASE} if not any(scores(new, [check]))}
+        for check in sorted(checks):
+            found.append(_Suspect(case, check, scores(old, [check]), scores(new, [check])))
+    return found
+
+
+def _refusal(suspects: Sequence[_Suspect], cleared: int) -> GateResult | None:
+    """Test the worst check of each case, alone and together."""
+    worst: dict[str, _Suspect] = {}
+    for suspect in sorted(suspects, key=lambda suspect: suspect.p):
+        if suspect.failures > 1 and suspect.old_leads:
+            worst.setdefault(suspect.case, suspect)
+    if not worst:
+        return None
+    alone = min(suspect.p for suspect in worst.values())
+    together = p_value([(suspect.old, suspect.new) for suspect in worst.values()])
+    # The more checks have been in doubt, the likelier some of them start badly by chance.
+    level = HARM_LEVEL / (len(suspects) + cleared) / LOOKS
+    p = min(alone, together)
+    if p > level:
+        return None
+    detail = f"The patch does harm: {'; '.join(map(str, worst.values()))} ({describe_p(p)})."
+    harmed = {case: [suspect.check] for case, suspect in worst.items()}
+    return GateResult("rejected", "regression", detail, list(worst), harmed)
+
+
+LOOKS = 1
+
+
+def _next_runs(suspects: Sequence[_Suspect], failing: ChecksByCase) -> list[Wanted]:
+    """One batch. It first runs the side that is likely to clear the check."""
+    counts: dict[tuple[str, str], int] = {}
+    compared = 0
+    for suspect in sorted(suspects, key=lambda suspect: suspect.p):
+        old, new = len(suspect.old), len(suspect.new)
+        if suspect.check in failing.get(suspect.case, ()) and old < FIRST_OLD_RUNS and not sum(suspect.new):
+            more_old, more_new = FIRST_OLD_RUNS - old, 0
+        elif suspect.failures == 1:
+            more_old, more_new = 0, RUNS_FOR_A_FAILURE - new
+        elif compared < _AT_ONCE:
+            compared += 1
+            more_old = STEP
+            more_new = max(old + STEP - new, 0)
+        else:
+            continue
+        for side, more in (("old", more_old), ("new", more_new)):
+            counts[side, suspect.case] = max(counts.get((side, suspect.case), 0), more)
+    wanted = []
+    for (side, case), more in counts.items():
+        wanted += [(side, case, "regress")] * more
+    return wanted
+
+
+def _newly_unscored(draws: Draws, cases: Sequence[str]) -> GateResult | None:
+    """A patch must not escape a check by making its output too large for the judge to see."""
+    hidden = []
+    for case in cases:
+        new, old = draws.outcomes("new", case), draws.outcomes("old", case)
+        if not new or not old:
+            continue
+        always_unseen = frozenset.intersection(*(outcome.unseen for outcome in new))
+        if any(always_unseen - outcome.unseen for outcome in old):
+            hidden.append(case)
+    if not hidden:
+        return None
+    detail = f"With the patch the judge can no longer see what a check of {', '.join(hidden)} is about."
+    return GateResult("rejected", "regression", detail, hidden)

@@ -11,7 +11,8 @@ from upper.repair.git.remote import BRANCH_DEPTH, Remote
 from upper.repair.git.repository import Repository
 from upper.repair.git.sync import sync
 from upper.repair.journal import Decided, Synced
-from upper.repair.work import Work
+from upper.repair.measuring import find_failures
+from upper.repair.run import RepairRun
 from upper.results.repair import Blocker, SkillOutcome
 from upper.skill.diff import unified_diff
 from upper.system.errors import UpperError
@@ -23,20 +24,20 @@ from upper.system.stop import Stopped
 _BRANCHES_TO_CONSIDER = 20
 
 
-def publish(work: Work, outcome: SkillOutcome) -> SkillOutcome:
+def publish(run: RepairRun, outcome: SkillOutcome) -> SkillOutcome:
     """A failure here is a blocker: an unattended job must not end green with its branch stranded."""
-    repair = work.repair
+    repair = run.repair
     if not repair.has_commits:
         return outcome
     if any(attempt.number not in repair.journal.patches for attempt in outcome.attempts if attempt.commit):
         outcome.notes.append("This branch was begun by an earlier run, whose trials and cost are not counted here.")
-    remote = Remote(repair.repository, work.settings.remote)
+    remote = Remote(repair.repository, run.settings.remote)
     try:
         blocker = _reason_not_to_push(repair, remote)
         if blocker is None:
             remote.push(str(repair.branch))
             outcome.pushed = True
-            if work.settings.pull_request:
+            if run.settings.pull_request:
                 keep_pull_request(repair, remote, outcome)
     except (KeyboardInterrupt, Stopped):
         blocker, outcome.status = None, "interrupted"
@@ -91,12 +92,12 @@ def follow_pushed_branch(repair: Repair, remote_name: str) -> None:
         emit(Notice(f"Took in the new commits of {repair.branch} on {remote_name}."))
 
 
-def adopt_pushed_branch(work: Work) -> None:
+def adopt_pushed_branch(run: RepairRun) -> None:
     """Go on with the branch that an earlier clone pushed for this skill, so that one failure makes one branch."""
-    repair = work.repair
+    repair = run.repair
     if repair.branch or repair.repository.private or repair.user.uncommitted:
         return
-    remote = Remote(repair.repository, work.settings.remote)
+    remote = Remote(repair.repository, run.settings.remote)
     try:
         branches = remote.branches(f"{repair.branch_stem}-*")
         repair.remote_branches = list(branches)
@@ -109,7 +110,7 @@ def adopt_pushed_branch(work: Work) -> None:
         return
     if adopted:
         emit(Notice(f"Going on with {adopted}, which is on {remote.name} and not merged."))
-        work.evidence.find_failures(repair.tip.plan)
+        find_failures(run.history, repair.tip.plan)
 
 
 def _adopt(repair: Repair, remote: Remote, name: str, tip: str) -> bool:

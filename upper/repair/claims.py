@@ -1,0 +1,42 @@
+"""What a patch must prove to be committed. A claim is stored with its patch, and `proofs` proves each kind."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+
+class Mends(BaseModel):
+    """The patch is meant to mend what fails. Once the guards have read it, code puts an exact claim in its place."""
+
+    kind: Literal["mends"] = "mends"
+
+
+class Gain(BaseModel):
+    """These checks pass more often with the patch, and no other is harmed."""
+
+    kind: Literal["gain"] = "gain"
+    failing: dict[str, list[str]]
+    """By case, the checks that did not pass. They are fixed once, so that a restart draws the same trials."""
+
+
+class NoHarm(BaseModel):
+    """No check is harmed. The patch is wanted for another reason than a gain."""
+
+    kind: Literal["no_harm"] = "no_harm"
+    wanted_for: Literal["shrink", "lint", "unproven"]
+
+
+class EvalsOnly(BaseModel):
+    """Only the evals change. The skill is measured on them, and may fail them."""
+
+    kind: Literal["evals_only"] = "evals_only"
+
+
+class SiblingCase(BaseModel):
+    """The patch adds a case that the broken skill fails and the repaired one passes."""
+
+    kind: Literal["sibling_case"] = "sibling_case"
+    of: str
+
+
+Claim = Annotated[Mends | Gain | NoHarm | EvalsOnly | SiblingCase, Field(discriminator="kind")]

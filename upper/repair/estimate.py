@@ -1,0 +1,75 @@
+"""Say what a repair is likely to take, before anything is spent."""
+
+import math
+from collections.abc import Sequence
+from statistics import mean
+
+from upper.repair.earlier import recent_results
+from upper.repair.gate.harm import SMALL_SUITE
+from upper.repair.history import CaseHistory
+from upper.repair.run import RepairRun
+from upper.report.words import estimate_line
+from upper.results.repair import Estimate
+from upper.results.trial import Trial
+from upper.suite.model import AgentJudge
+from upper.system.events import Notice, emit, warn
+from upper.system.text import plural
+
+_RUNS_TO_CONFIRM = 12
+_BATCHES = 4
+"""The first run, the screen, the confirmation and the search for harm each wait for the one before."""
+_FOLLOW_UPS_A_JUDGED_CASE = 0.5
+"""A model's grades vary, and each failure is followed up. This is what the noisy suite in `benchmarks/` needs."""
+
+
+def estimate(cases: Sequence[CaseHistory], trials: Sequence[Trial], parallelism: int) -> Estimate:
+    """Return what one accepted patch would take. `trials` are earlier ones of any version of the skill."""
+    judged = sum(any(isinstance(judge, AgentJudge) for judge in case.request.case.judges) for case in cases)
+    follow_ups = round(judged * _FOLLOW_UPS_A_JUDGED_CASE)
+    first_run = sum(not case.known for case in cases)
+    on_the_patch = len(cases) * (2 if len(cases) <= SMALL_SUITE else 1)
+    runs = first_run + on_the_patch + _RUNS_TO_CONFIRM + follow_ups
+    found = Estimate(runs=runs, runs_if_healthy=sum(not case.own for case in cases) + follow_ups)
+    trials = [trial for trial in trials if trial.measured]
+    if not trials:
+        return found
+    found.earlier_trials = len(trials)
+    costs = [(trial.usage + trial.judge_usage).cost_usd for trial in trials]
+    known_costs = [cost for cost in costs if cost is not None]
+    if known_costs:
+        found.cost_usd = round(runs * mean(known_costs), 4)
+    one_after_another = max(math.ceil(runs / parallelism), _BATCHES)
+    milliseconds = mean(trial.duration_ms + trial.details.get("judge_duration_ms", 0) for trial in trials)
+    found.minutes = round(one_after_another * milliseconds / 60_000, 2)
+    return found
+
+
+def announce(run: RepairRun, parallelism: int) -> None:
+    """Say what the repair is likely to take, and its budgets."""
+    limits, likely = run.budget.limits, _estimate_of(run, parallelism)
+    budget = (
+        f"Budget: {plural(limits.max_attempts or 0, 'attempt')}, {plural(limits.max_runs or 0, 'run')}, "
+        f"${limits.max_cost:g}, {limits.max_minutes:g} minutes."
+    )
+    emit(Notice(f"{run.repair.name}: {plural(len(run.repair.tip.plan), 'case')}. {estimate_line(likely)} {budget}"))
+    if limits.max_runs is not None and limits.max_runs < likely.runs:
+        name = run.repair.name
+        warn(f"--max-runs {limits.max_runs} cannot cover one attempt on {name}: that takes about {likely.runs}.")
+
+
+def warn_if_too_tight(run: RepairRun, parallelism: int) -> None:
+    """Warn if the dollars or minutes that are left cannot cover one patch."""
+    limits, spent, likely = run.budget.limits, run.budget.spent, _estimate_of(run, parallelism)
+    if limits.max_cost is not None and likely.cost_usd and likely.cost_usd > limits.max_cost - (spent.cost_usd or 0):
+        warn(f"--max-cost {limits.max_cost:g} cannot cover one attempt: that takes about ${likely.cost_usd:.2f}.")
+    if limits.max_minutes is not None and likely.minutes and likely.minutes > limits.max_minutes - spent.seconds / 60:
+        warn(f"--max-minutes {limits.max_minutes:g} cannot cover one attempt: that takes about {likely.minutes:.1f}.")
+
+
+def _estimate_of(run: RepairRun, parallelism: int) -> Estimate:
+    cases = run.cases()
+    trials = [trial for case in cases for trial in case.known]
+    if not trials:
+        results = recent_results(run.repair.tip.subject, run.repair.state)
+        trials = [trial for result in results for trial in result.primary]
+    return estimate(cases, trials, parallelism)

@@ -1,0 +1,41 @@
+"""Decide from the journal and the trials whether a repair has met its target, and what still blocks it."""
+
+from upper.repair.history import CaseHistory
+from upper.repair.run import RepairRun
+from upper.results.repair import Blocker
+
+
+def target_is_met(run: RepairRun) -> bool:
+    """Whether every case ran on the last version, each failure was followed up, and no check is under the target."""
+    cases = [case for case in run.cases() if not case.skipped]
+    return bool(cases) and all(case.meets_target for case in cases)
+
+
+def standing_blockers(run: RepairRun) -> list[Blocker]:
+    """Return the blockers since the last `fix` began, less the cases that have met the target since."""
+    unmet = {case.case_id for case in run.cases() if not case.meets_target}
+    waiting = {attempt.diff for attempt, _ in run.repair.journal.waiting}
+    blockers = []
+    for record in run.repair.journal.stuck:
+        blocker = record.blocker
+        if not record.lapses:
+            if record.files == run.repair.tip_files.digest:
+                blockers.append(blocker)
+            continue
+        cases = [case for case in blocker.cases if case in unmet]
+        if cases and (not blocker.diff or blocker.diff in waiting):
+            blockers.append(blocker.model_copy(update={"cases": cases}))
+    return blockers
+
+
+def last_known_cases(run: RepairRun) -> list[CaseHistory]:
+    """Return each case on the last version. A blocked one that was not run there is as it was when it was blocked."""
+    cases = {case.key: case for case in run.cases()}
+    for record in run.repair.journal.stuck:
+        if not record.lapses:
+            continue
+        for then in run.history.of(run.repair.stored_version(record.files).plan):
+            now = cases.get(then.key)
+            if now and not now.own and then.case_id in record.blocker.cases and not then.meets_target:
+                cases[then.key] = then
+    return list(cases.values())
