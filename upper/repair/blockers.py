@@ -17,6 +17,7 @@ _BY_FAULT = {
     "missing": "Install the engine (`upper doctor` says how)",
     "timeout": "Check that the engine starts and reaches its model, or raise timeout_seconds",
     "setup": "Mend the suite's setup_steps or fixture",
+    "denied": "Keep the skill's work inside the workspace, or run without the sandbox that stopped it",
     "judge": "Mend the judge, or name another with --judge-model",
 }
 

@@ -151,11 +151,20 @@ def _from_lint(errors: Sequence[Finding]) -> Hint | None:
     return None
 
 
+def _from_load_error(error: str) -> Hint:
+    """The skill was asked for and could not be loaded, so its description is not at fault."""
+    evidence = f"the skill failed to load: {clip(error, _QUOTE)}"
+    cause: Cause = "environment" if _MISSING_PROGRAM.search(error) else "packaging"
+    return Hint(cause, evidence, (SKILL_FILE,))
+
+
 def _from_loading(subject: Subject, failure: Failure) -> Hint | None:
     trial = failure.trial
     wanted = failure.case is None or failure.case.should_trigger is not False
     if trial.skill_loaded is None or trial.skill_loaded == wanted:
         return None
+    if wanted and trial.load_error:
+        return _from_load_error(trial.load_error)
     for problem in subject.skill.problems:
         if wanted and problem.severity == "error":
             return Hint("packaging", f"the skill never loaded: {problem.message}", (SKILL_FILE,))
