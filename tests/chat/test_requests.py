@@ -184,12 +184,12 @@ def test_resume_goes_on_and_nothing_secret_is_stored(chat, model_server):
     first = chat(f"my keys are {API_KEY} and {token}", f"Noted: {API_KEY}")
     file = Path(first.json["conversation"])
     stored = file.read_text()
-    assert json.loads(stored)["format_version"] == 1
+    assert json.loads(stored)["format_version"] == 2
     assert API_KEY not in stored + first.out + first.err
     assert token not in stored + model_server.requests[0].text
     assert chat("and now?", flags=["--resume"]).json["conversation"] == first.json["conversation"]
     assert [m["role"] for m in chat_requests(model_server)[-1].messages] == ["user", "assistant", "user"]
-    file.write_text(stored.replace('"format_version": 1', '"format_version": 2'))
+    file.write_text(stored.replace('"format_version": 2', '"format_version": 3'))
     assert "newer upper" in chat("again", flags=["--resume"]).json["error"]["message"]
 
 

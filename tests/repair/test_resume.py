@@ -56,7 +56,7 @@ def test_killed_in_each_step_it_goes_on_and_repeats_only_the_trial_that_was_runn
 
 @pytest.mark.parametrize(
     ("owner", "method", "failing_call", "repeated"),
-    [(TrialStore, "put", 5, 1), (Repository, "move_branch", 1, 0), (Journal, "append", 7, 0)],
+    [(TrialStore, "put", 5, 1), (Repository, "move_branch", 1, 0), (Journal, "append", 8, 0)],
 )
 def test_a_full_disk(upper, tmp_path, model_server, monkeypatch, owner, method, failing_call, repeated):
     skill, real, calls = make(tmp_path), getattr(owner, method), []

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from upper.repair.candidate import Candidate
 from upper.repair.edits import without_each_edit
 from upper.repair.gate import GateResult
 from upper.repair.gate.culprit import healed_version
-from upper.repair.proofs import Candidate
 from upper.skill.diff import unified_diff
 from upper.skill.snapshot import Snapshot
 from upper.system.secrets import redact

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from upper.repair import guards
+from upper.repair.candidate import Candidate
 from upper.repair.claims import Claim, Gain, Mends
 from upper.repair.gate import GateResult
 from upper.repair.git.commit_message import commit_message
 from upper.repair.git.merge import merge
 from upper.repair.harmful_edit import Rest, rest_without_harm
 from upper.repair.journal import TRIED_WITH, Author, Decided, Patch
-from upper.repair.proofs import PROVERS, Candidate, exact_claim
+from upper.repair.proofs import PROVERS, exact_claim
 from upper.repair.run import RepairRun
 from upper.repair.version import case_ids
 from upper.results.events import PatchDecided, PatchProposed

@@ -1,0 +1,62 @@
+"""A patch under review, and the search for harm that most claims share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from upper.evaluate.script_tests import run_script_tests
+from upper.repair.gate import GateResult, Sampler, prove_no_harm
+from upper.repair.journal import Patch
+from upper.repair.run import RepairRun
+from upper.repair.version import Plan, Version
+
+
+@dataclass
+class Candidate:
+    """A patch under review, with the versions before and after it."""
+
+    run: RepairRun
+    patch: Patch
+    old: Version
+    new: Version
+    flags: list[str] = field(default_factory=list)
+    """What a reader of the commit must know."""
+
+    def plan_of(self, version: Version) -> Plan:
+        """Return what the gate may run. A new description must not take the requests of the skills beside it."""
+        if self.old.subject.skill.description == self.new.subject.skill.description:
+            return version.plan
+        return {**version.plan, **version.plan_for(self.old.neighbours_cases)}
+
+    def gate_cases(self) -> list[str]:
+        old, new = self.plan_of(self.old), self.plan_of(self.new)
+        return [key for key in new if key in old and key not in self.patch.left_out]
+
+    def sampler(self, plans: Mapping[str, Plan] | None = None) -> Sampler:
+        """Return a sampler whose trials are stored under this patch's name. `plans` is by side."""
+        plans = plans or {"old": self.plan_of(self.old), "new": self.plan_of(self.new)}
+        return self.run.history.sampler(plans, f"{self.patch.base[:8]}-{self.patch.files[:8]}")
+
+
+def broken_script_tests(candidate: Candidate) -> GateResult | None:
+    """Refuse a patch that breaks a test of the skill's scripts. This costs no engine run."""
+    old, new, options = candidate.old, candidate.new, candidate.run.repair.options
+    if all(path.endswith(".md") for path in old.files.changes_to(new.files)):
+        return None
+    after = run_script_tests(new.subject, options)
+    if after is None or after.passed:
+        return None
+    before = run_script_tests(old.subject, options)
+    if before and not before.measured:
+        candidate.flags.append(f"the skill's script tests could not run: {before.error}")
+        return None
+    failed_before = {check.id for check in before.failed_checks} if before else set()
+    broken = [f"{check.text}: {check.evidence}" for check in after.failed_checks if check.id not in failed_before]
+    if after.measured and not broken:
+        return None
+    detail = "it fails the skill's script tests: " + ("; ".join(broken[:5]) or after.error)
+    return GateResult("rejected", "regression", detail, [after.case_id])
+
+
+def search_for_harm(candidate: Candidate) -> GateResult:
+    """Accept the patch unless it breaks a script test or harms a check."""
+    return broken_script_tests(candidate) or prove_no_harm(candidate.sampler(), candidate.gate_cases())
