@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -35,6 +36,11 @@ class Wish(BaseModel):
 
 class Fix(BaseModel):
     shrink: bool = Field(False, description="Also cut SKILL.md down where no case is harmed. Only if the user asks.")
+    improve: bool = Field(False, description="Also make outputs better where no case fails. A blind judge decides.")
+    wish: str | None = Field(None, description="With improve: what should get better, in the user's own words.")
+    accept: Literal["strict", "net"] = Field(
+        "strict", description="net lets a patch break a few cases when the whole suite gains. Only if the user agrees."
+    )
 
 
 class Replacement(BaseModel):
@@ -70,7 +76,7 @@ def add_evals(context: ChatContext, arguments: Wish) -> str:
 
 def fix(context: ChatContext, arguments: Fix) -> str:
     context.require_change_wanted("repair the skill on a branch")
-    options, allowance, settings = context.trial_options(), context.allowance, FixSettings(shrink=arguments.shrink)
+    options, allowance, settings = context.trial_options(), context.allowance, FixSettings(**arguments.model_dump())
     while True:
         outcome = fix_skills([context.location], options, allowance.step_limits, settings, parent=allowance.budget)
         print_fix(context.console, outcome)

@@ -29,6 +29,7 @@ def fix(
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say the likely runs, cost and time.")] = False,
     cover: Annotated[bool, Option("--cover", help="First add cases for rules that have none.")] = False,
+    candidates: Annotated[int, Option(min=1, metavar="N", help="With --accept net: patches to try at each step.")] = 3,
     changed_since: ChangedSince = None,
     push: Annotated[bool, Option("--push", help="Push the repair's branch, never with force.")] = False,
     pull_request: Annotated[bool, Option("--pr", help="Push, and open or update a pull request with gh.")] = False,
@@ -55,7 +56,14 @@ def fix(
 
     locations, options, limits = find_skills(skills, changed_since), trial.options(), budget.limits()
     settings = FixSettings(
-        result=result, target=target, cover=cover, push=push, pull_request=pull_request, remote=remote, **vars(guards)
+        result=result,
+        target=target,
+        cover=cover,
+        candidates=candidates,
+        push=push,
+        pull_request=pull_request,
+        remote=remote,
+        **vars(guards),
     )
     if dry_run:
         return _dry_run(locations, options, settings, as_json)

@@ -113,6 +113,13 @@ class GuardFlags:
         bool, Option("--allow-eval-edits", help="Let a patch alter existing cases. The report flags it.")
     ] = False
     shrink: Annotated[bool, Option("--shrink", help="Keep cuts to SKILL.md that harm no case.")] = False
+    improve: Annotated[
+        bool, Option("--improve", help="Keep a patch whose outputs a blind judge prefers; no case need fail.")
+    ] = False
+    wish: Annotated[str | None, Option(metavar="TEXT", help="With --improve: what should get better.")] = None
+    accept: Annotated[
+        str, Option(metavar="strict|net", help="net lets a patch break a few cases when the suite as a whole gains.")
+    ] = "strict"
     max_growth: Annotated[
         int | None, Option(min=0, metavar="LINES", help="How much a patch may add. Default: 50%, or 60 lines.")
     ] = None

@@ -1,5 +1,6 @@
 """One request with the outputs of two versions of a skill."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -57,6 +58,12 @@ class Pair(_WithFiles):
     def id(self) -> str:
         """Made from what is shown, so a vote stays with the very outputs that it was about."""
         return fingerprint_of(self.request, self.old and self.old.content, self.new.content)
+
+    def winner(self, votes: Mapping[str, Winner]) -> Winner | None:
+        """Return the author's vote, or where there is none the judge's verdict."""
+        if self.id in votes:
+            return votes[self.id]
+        return self.judgement.winner if self.judgement else None
 
     @property
     def sides(self) -> dict[str, Winner]:

@@ -26,12 +26,15 @@ def sheet_file(repair: Repair, patch: int | None = None) -> Path:
     return repair.folder / "sheets" / f"{patch or 'repair'}.json"
 
 
+def repair_diff(repair: Repair) -> str:
+    return redact(unified_diff(repair.start.files, repair.tip_files))
+
+
 def keep_repair_sheet(repair: Repair, trials: RepairTrials) -> None:
     """Keep the suite's outputs from before and after the repair, for the review page."""
-    start, tip = repair.start.files, repair.tip_files
     changed = repair.start.subject.installed != repair.tip.subject.installed if repair.start.suite else True
     pairs = pairs_of(trials.before if changed else [], trials.after, repair.tip.cases)
-    diff = redact(unified_diff(start, tip))
+    diff = repair_diff(repair)
     sheet = Sheet(skill=repair.name, pairs=pairs, old_label="before the repair", new_label="repaired", diff=diff)
     sheet.save(sheet_file(repair))
 

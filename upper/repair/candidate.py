@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from upper.evaluate.script_tests import run_script_tests
+from upper.repair.claims import Claim
 from upper.repair.gate import GateResult, Sampler, prove_no_harm
 from upper.repair.journal import Patch
 from upper.repair.run import RepairRun
 from upper.repair.version import Plan, Version
+from upper.results.proof import Judged, NetGain
 
 
 @dataclass
@@ -20,6 +22,12 @@ class Candidate:
     new: Version
     flags: list[str] = field(default_factory=list)
     """What a reader of the commit must know."""
+    judged: Judged | None = None
+    net_gain: NetGain | None = None
+
+    def store_claim(self, claim: Claim) -> None:
+        self.patch = self.patch.model_copy(update={"claim": claim})
+        self.run.repair.journal.append(self.patch)
 
     def plan_of(self, version: Version) -> Plan:
         """Return what the gate may run. A new description must not take the requests of the skills beside it."""

@@ -39,4 +39,23 @@ class SiblingCase(BaseModel):
     of: str
 
 
-Claim = Annotated[Mends | Gain | NoHarm | EvalsOnly | SiblingCase, Field(discriminator="kind")]
+class GainsOverall(BaseModel):
+    """These cases do better as a whole with the patch, though some may do worse."""
+
+    kind: Literal["net_gain"] = "net_gain"
+    cases: list[str] | None = None
+    """None is the whole suite."""
+
+
+class JudgedBetter(BaseModel):
+    """A blind judge prefers the outputs with the patch, and no check is harmed."""
+
+    kind: Literal["judged_better"] = "judged_better"
+    wish: str = ""
+    requests: list[str] = []
+    """The ids of the requests to compare on. They are fixed once, so that a restart draws the same trials."""
+
+
+Claim = Annotated[
+    Mends | Gain | NoHarm | EvalsOnly | SiblingCase | GainsOverall | JudgedBetter, Field(discriminator="kind")
+]

@@ -4,14 +4,18 @@ from contextlib import suppress
 from typing import Any
 
 from upper.evaluate.budget import OutOfBudget
+from upper.improve.sampling import LEAST_CASES
 from upper.models.protocol import ModelError
 from upper.repair.blockers import tried
 from upper.repair.commands import fix_again
 from upper.repair.dependents import check_dependents
 from upper.repair.estimate import announce, warn_if_too_tight
 from upper.repair.git.publish import adopt_pushed_branch, publish
+from upper.repair.goals.author_votes import FollowVotes, ReportVotesAgainstRepair
 from upper.repair.goals.cover import CoverRules, DropUnsoundCases
+from upper.repair.goals.improve import ImproveSkill
 from upper.repair.goals.mend import MendFailures
+from upper.repair.goals.net_gain import GainOverall
 from upper.repair.goals.resume import ResumePatches
 from upper.repair.goals.shrink import ShrinkSkill
 from upper.repair.goals.siblings import AddSiblingCases
@@ -48,14 +52,22 @@ def fix_skill(run: RepairRun, parallelism: int) -> SkillOutcome:
 
 def goals_of(run: RepairRun) -> list[Goal[Any]]:
     """Return what the settings ask for, in order."""
-    mend = MendFailures()
-    goals: list[Goal[Any]] = [ResumePatches()]
+    mend: Goal[Any] = MendFailures()
+    if _works_on_samples(run):
+        mend = GainOverall()
+    goals: list[Goal[Any]] = [ResumePatches(), FollowVotes()]
     if run.settings.cover:
         goals += [CoverRules(), mend, DropUnsoundCases()]
     goals.append(mend)
     if run.settings.shrink:
         goals += [ShrinkSkill(), mend]
-    return goals
+    if run.settings.improve:
+        goals += [ImproveSkill(run.settings.wish), mend]
+    return [*goals, ReportVotesAgainstRepair()]
+
+
+def _works_on_samples(run: RepairRun) -> bool:
+    return run.settings.accept == "net" and len(run.repair.tip.cases) >= LEAST_CASES
 
 
 def _work(run: RepairRun, parallelism: int) -> RepairStatus:
@@ -91,10 +103,14 @@ def _work(run: RepairRun, parallelism: int) -> RepairStatus:
 
 def _first_runs(run: RepairRun, parallelism: int) -> None:
     """Find out what fails now."""
-    _confirm_the_last_verdict(run)
-    if find_failures(run.history, run.repair.tip.plan):
-        write_iteration(run)
-    if run.settings.shrink or run.settings.cover or any(case.in_doubt or case.error for case in run.cases()):
+    if run.settings.accept == "net" and not _works_on_samples(run):
+        run.notes.append(f"A net gain cannot be shown on fewer than {LEAST_CASES} cases, so no patch may break one.")
+    if not _works_on_samples(run):
+        _confirm_the_last_verdict(run)
+        if find_failures(run.history, run.repair.tip.plan):
+            write_iteration(run)
+    will_patch = run.settings.shrink or run.settings.cover or run.settings.improve or _works_on_samples(run)
+    if will_patch or any(case.in_doubt or case.error for case in run.cases()):
         warn_if_too_tight(run, parallelism)
         if run.settings.publishes:
             adopt_pushed_branch(run)

@@ -199,13 +199,13 @@ def undo_last_patch(location: SkillLocation, options: TrialOptions) -> Attempt:
         sync(repair)
         patches = repair.journal.patches
         for attempt in reversed([a for a in repair.journal.attempts if a.commit and not a.undone]):
-            _revert(repair, attempt)
+            revert_patch(repair, attempt)
             if attempt.number not in patches or patches[attempt.number].purpose != "sibling":
                 return attempt
     raise UpperError("the repair has no patch to undo")
 
 
-def _revert(repair: Repair, attempt: Attempt) -> None:
+def revert_patch(repair: Repair, attempt: Attempt) -> None:
     read = repair.repository.read
     merged = merge(read(attempt.commit), repair.tip_files, read(f"{attempt.commit}^"))
     if merged.conflicts:

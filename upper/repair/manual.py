@@ -14,7 +14,7 @@ from upper.evaluate.budget import Budget, Limits, OutOfBudget
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.pool import TrialPool
 from upper.repair.blockers import waiting_step
-from upper.repair.claims import Claim, Mends, NoHarm
+from upper.repair.claims import Claim, GainsOverall, JudgedBetter, Mends, NoHarm
 from upper.repair.commands import chosen_options, command
 from upper.repair.dependents import check_dependents
 from upper.repair.estimate import announce
@@ -30,6 +30,7 @@ from upper.repair.run import RepairRun
 from upper.repair.settings import FixSettings
 from upper.repair.summary import write_iteration, write_outcome
 from upper.repair.verdict import standing_blockers, target_is_met
+from upper.results.proof import Judged, NetGain
 from upper.results.repair import Attempt, Blocker, GateReason, GuardReason, Spent, Tally, Verdict
 from upper.results.state import remember_last
 from upper.skill.diff import OutOfScope, apply_diff
@@ -51,6 +52,8 @@ class TryOutcome(BaseModel):
     runs: int = 0
     patch: int | None = None
     flags: list[str] = []
+    judged: Judged | None = None
+    net_gain: NetGain | None = None
     after: Tally | None = None
     """The cases that pass on the branch now."""
     failing: list[str] = []
@@ -137,6 +140,10 @@ def _claim_of(settings: FixSettings) -> Claim:
         return NoHarm(wanted_for="unproven")
     if settings.shrink:
         return NoHarm(wanted_for="shrink")
+    if settings.improve:
+        return JudgedBetter(wish=redact(settings.wish or "").strip())
+    if settings.accept == "net":
+        return GainsOverall()
     return Mends()
 
 

@@ -4,17 +4,21 @@ from collections.abc import Callable
 from typing import Any
 
 from upper.repair.candidate import Candidate, broken_script_tests, search_for_harm
-from upper.repair.claims import Claim, EvalsOnly, Gain, Mends, NoHarm, SiblingCase
+from upper.repair.claims import Claim, EvalsOnly, Gain, GainsOverall, JudgedBetter, Mends, NoHarm, SiblingCase
 from upper.repair.gate import GateResult, checks_not_passed, prove_gain
 from upper.repair.git.links import skill_text
 from upper.repair.history import CaseHistory
+from upper.repair.judged_proof import prove_judged_better
 from upper.repair.measuring import find_failures, settle
+from upper.repair.net_proof import pointing_to_net, prove_net_gain
 from upper.repair.version import Plan, Version
 
 
 def exact_claim(candidate: Candidate, only_evals: bool) -> Claim:
     """Return what the patch has to prove, from what its author claims and what it really changes."""
     claim, old, new = candidate.patch.claim, candidate.old, candidate.new
+    if only_evals and isinstance(claim, GainsOverall | JudgedBetter):
+        return EvalsOnly()
     if not isinstance(claim, Mends | NoHarm):
         return claim
     if only_evals:
@@ -43,8 +47,7 @@ def _prove_mends(candidate: Candidate, _: Mends) -> GateResult:
         detail = "no case fails without the patch; first add one that shows the fault"
         return GateResult("rejected", "no_gain", detail, [])
     claim = Gain(failing={case.key: checks_not_passed(case.failure) for case in targets if case.failure})
-    candidate.patch = candidate.patch.model_copy(update={"claim": claim})
-    candidate.run.repair.journal.append(candidate.patch)
+    candidate.store_claim(claim)
     return _gate(candidate, claim)
 
 
@@ -65,7 +68,7 @@ def _prove_gain(candidate: Candidate, claim: Gain) -> GateResult:
 def _gate(candidate: Candidate, claim: Gain) -> GateResult:
     cases = candidate.gate_cases()
     failing = {key: checks for key, checks in claim.failing.items() if key in cases}
-    return prove_gain(candidate.sampler(), cases, failing, candidate.patch.extra_rounds)
+    return pointing_to_net(candidate, prove_gain(candidate.sampler(), cases, failing, candidate.patch.extra_rounds))
 
 
 def _prove_no_harm(candidate: Candidate, claim: NoHarm) -> GateResult:
@@ -111,6 +114,8 @@ PROVERS: dict[str, Callable[[Candidate, Any], GateResult]] = {
     "no_harm": _prove_no_harm,
     "evals_only": _prove_evals_only,
     "sibling_case": _prove_sibling,
+    "net_gain": prove_net_gain,
+    "judged_better": prove_judged_better,
 }
 
 

@@ -187,8 +187,7 @@ def _prove(candidate: Candidate, only_evals: bool) -> GateResult:
         return GateResult("inconclusive", "environment", detail, [])
     claim = exact_claim(candidate, only_evals)
     if claim != candidate.patch.claim:
-        candidate.patch = candidate.patch.model_copy(update={"claim": claim})
-        candidate.run.repair.journal.append(candidate.patch)
+        candidate.store_claim(claim)
     return PROVERS[claim.kind](candidate, claim)
 
 
@@ -208,6 +207,8 @@ def _fill_in_result(attempt: Attempt, result: GateResult, candidate: Candidate) 
     attempt.verdict = result.verdict
     attempt.reason = result.reason
     attempt.detail = result.detail
+    attempt.judged = candidate.judged
+    attempt.net_gain = candidate.net_gain
     if candidate.new.plan_error:
         return
     attempt.cases = case_ids(candidate.new.plan, result.cases)

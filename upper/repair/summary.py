@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from upper.evaluate.engine_choice import model_name
+from upper.repair.author_review import keep_repair_sheet
 from upper.repair.commands import command, fix_again
 from upper.repair.git.branch import Repair
 from upper.repair.history import CaseHistory
@@ -67,6 +68,8 @@ def write_outcome(run: RepairRun, status: RepairStatus) -> SkillOutcome:
         after=[trial for case in after for trial in [*case.earlier, *case.own]],
     )
     outcome.report = str(write_repair_reports(outcome, trials, repair.folder))
+    if repair.has_commits:
+        keep_repair_sheet(repair, trials)
     save_summary(repair, outcome)
     return outcome
 

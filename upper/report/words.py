@@ -29,6 +29,8 @@ _TONES: dict[Tone, tuple[str, ...]] = {
 }
 _REASONS = {
     "gain": "a confirmed gain, and no case harmed",
+    "net_gain": "the suite gains as a whole",
+    "judged_better": "its outputs are judged better, and no case is harmed",
     "eval_change": "it changes only the evals",
     "no_harm": "no case harmed",
     "no_gain": "no gain was shown",

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from upper.results.proof import Judged, NetGain
 from upper.results.trial import Trial
 
 Cause = Literal["instructions", "script", "trigger", "packaging", "eval", "flaky", "environment", "app", "unknown"]
@@ -11,8 +12,10 @@ Verdict = Literal["accepted", "rejected", "inconclusive", "needs_approval"]
 GuardReason = Literal[
     "empty", "out_of_scope", "invalid_skill", "secret", "leak", "too_large", "mixed_change", "weakens_eval", "conflict"
 ]
-GateReason = Literal["gain", "eval_change", "no_harm", "no_gain", "regression", "environment"]
-Purpose = Literal["repair", "shrink", "sibling", "cover", "drop"]
+GateReason = Literal[
+    "gain", "net_gain", "judged_better", "eval_change", "no_harm", "no_gain", "regression", "environment"
+]
+Purpose = Literal["repair", "shrink", "sibling", "cover", "drop", "improve"]
 RepairStatus = Literal["passed", "blocked", "out_of_budget", "interrupted"]
 
 
@@ -70,6 +73,8 @@ class Attempt(BaseModel):
     kept_back: list[str] = []
     """Failing cases that the fixer had never seen when it wrote the patch."""
     undone: bool = False
+    judged: Judged | None = None
+    net_gain: NetGain | None = None
 
 
 class CaseOutcome(BaseModel):

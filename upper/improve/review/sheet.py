@@ -55,9 +55,8 @@ def sheet_of_runs(state: Path) -> Sheet | None:
 
 
 def pairs_of(old: Sequence[Trial], new: Sequence[Trial], cases: Mapping[str, Case] | None = None) -> list[Pair]:
-    """Pair the latest outputs of each case. Where there are too many, those that changed come first."""
-    earlier = {trial.case_id: trial for trial in old if _has_output(trial)}
-    later = {trial.case_id: trial for trial in new if _has_output(trial)}
+    """Pair the first outputs of each case. Where there are too many, those that changed come first."""
+    earlier, later = _first_outputs(old), _first_outputs(new)
     pairs = {}
     for case, trial in later.items():
         pair = Pair.of(earlier.get(case), trial, (cases or {}).get(case))
@@ -66,8 +65,13 @@ def pairs_of(old: Sequence[Trial], new: Sequence[Trial], cases: Mapping[str, Cas
     return changed_first[:MAX_PAIRS]
 
 
-def _has_output(trial: Trial) -> bool:
-    return bool(trial.response or trial.produced_files)
+def _first_outputs(trials: Sequence[Trial]) -> dict[str, Trial]:
+    """Later runs of a case do not replace the output that the author has voted on."""
+    first: dict[str, Trial] = {}
+    for trial in trials:
+        if trial.response or trial.produced_files:
+            first.setdefault(trial.case_id, trial)
+    return first
 
 
 def _differs(run: Run, latest: Run) -> bool:

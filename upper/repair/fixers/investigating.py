@@ -46,6 +46,8 @@ class InvestigatingFixer:
         self._model = model
 
     def repair(self, brief: Brief) -> Proposal | NoPatch:
+        if brief.task:
+            return self._investigate("fixer/task", brief)
         return self._investigate("fixer/repair", brief)
 
     def shrink(self, brief: Brief) -> Proposal | NoPatch:
@@ -70,6 +72,7 @@ class InvestigatingFixer:
 
         tools = [
             *workbench.tools(),
+            *brief.tools,
             Tool("suite_format", "Read how cases are written. Call it before you edit one.", Nothing, suite_format),
             Tool("propose_patch", "Submit your edits as one patch. This ends your work.", Propose, propose, final=True),
             Tool(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from upper.evaluate.subject import Subject
+from upper.models.tool_loop import Tool
 from upper.repair.causes import Failure, Hint
 from upper.results.repair import Attempt, Cause
 from upper.results.trial import Trial
@@ -42,6 +43,10 @@ class Brief:
     """Cases that pass now, and must go on passing."""
     neighbours: Mapping[str, str] = field(default_factory=dict)
     """The description of each skill beside this one that a shown case names."""
+    task: str = ""
+    """A goal's own wording of the task, in place of the usual account of the failures."""
+    tools: Sequence[Tool] = ()
+    """Tools that the task speaks of, besides the fixer's own."""
 
     @property
     def trials(self) -> list[Trial]:
