@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from upper.documents.showing import Shown, show_files
 from upper.models.usage import Usage
 from upper.suite.transcript import Entry
 
@@ -101,6 +102,11 @@ class Trial(BaseModel):
             if name.startswith(WORKSPACE_FILES):
                 found[name.removeprefix(WORKSPACE_FILES)] = data
         return found
+
+    def show_produced_files(self, room: int) -> Shown:
+        """Return those files as text of about `room` characters, and as pictures. What a check names comes first."""
+        mentions = [self.prompt, *(check.text for check in self.failed_checks)]
+        return show_files(self.produced_files, room, "\n".join(mentions))
 
     @property
     def failed_checks(self) -> list[Check]:

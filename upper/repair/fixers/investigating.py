@@ -82,7 +82,8 @@ class InvestigatingFixer:
         system = render("fixer/system", verification=is_verification_skill(brief.subject.skill))
         own = brief.files.select(lambda path: not brief.subject.suite.owns(path))
         inline = inline_files(own, brief.hint.files if brief.hint else ())
-        messages = [Message(role="user", content=render(task, brief=brief, inline=inline))]
+        briefing = render(task, brief=brief, inline=inline)
+        messages = [Message(role="user", content=briefing, pictures=workbench.first_pictures())]
         run_tools(self._model, system, messages, tools, max_steps=_STEPS, max_broken_steps=_BROKEN_STEPS)
         if not answers:
             messages.append(Message(role="user", content=render("fixer/conclude")))

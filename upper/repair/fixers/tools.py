@@ -1,9 +1,11 @@
 """The investigating fixer's tools. Edits live in memory, so nothing that a command writes can join a patch."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pydantic import BaseModel, Field
 
+from upper.documents import Picture
 from upper.investigate.shell import Shell
 from upper.investigate.tools import InvestigatingTools, input_files, is_dotenv
 from upper.models.tool_loop import Tool, ToolFailure
@@ -13,6 +15,8 @@ from upper.skill.edit import EditError, replace_once
 from upper.skill.snapshot import File, Snapshot
 from upper.skill.syntax import syntax_problem
 from upper.suite.model import AgentJudge, Case, ScriptJudge
+
+_PICTURES_IN_A_BRIEFING = 4
 
 
 class Edit(BaseModel):
@@ -52,6 +56,14 @@ class FixerTools(InvestigatingTools):
             Tool("write_file", "Create a file, or replace one whole.", Write, self._write),
             Tool("delete_file", "Delete a file.", Delete, self._delete),
         ]
+
+    def first_pictures(self) -> list[Picture]:
+        """Return a few pictures of what the failed trials produced. `read_file` shows the rest."""
+        pictures = []
+        for trial in self._brief.trials:
+            for picture in trial.show_produced_files(room=0).pictures:
+                pictures.append(replace(picture, label=f"../outputs/{trial.case_id}/{picture.label}"))
+        return pictures[:_PICTURES_IN_A_BRIEFING]
 
     def allowed(self, written: str) -> str:
         path = super().allowed(written)
