@@ -132,6 +132,10 @@ FAULTS = [
 ]
 
 SOUND = [
+    page("Change src/model.py, then run `scripts/train.py`.\n"),
+    python("import requests, urllib3"),
+    python("try:", " import pynvml", "except ImportError:", " pass", "def f():", " import pynvml"),
+    python("import sys", "open('slugs/' + sys.argv[1].replace('/', '-'))"),
     page("Pay \\$1 a mile, $0.50 a stop, or $29 a day. Save to /home/user/a.txt or /Users/<name>/a.txt.\n"),
     page("Fix issue $0.\n", more='argument-hint: "[issue]"\n'),
     page(description="Проверка роли. Используй после создания роли."),

@@ -24,6 +24,15 @@ _PACKAGE_OF = {
     "jwt": "pyjwt", "MySQLdb": "mysqlclient", "pptx": "python-pptx", "serial": "pyserial", "skimage": "scikit-image",
     "sklearn": "scikit-learn", "yaml": "pyyaml", "botocore": "boto3", "pkg_resources": "setuptools",
 }  # fmt: skip
+# Packages that cannot be installed without these others.
+_BRINGS = {
+    "requests": ("urllib3", "certifi", "idna"),
+    "fastapi": ("pydantic", "starlette"),
+    "flask": ("werkzeug", "jinja2"),
+    "pandas": ("numpy", "python-dateutil"),
+    "matplotlib": ("numpy", "pillow"),
+    "scipy": ("numpy",),
+}
 _INSTALL_COMMAND = re.compile(r"(?:\b(?:pip3?|uv|conda|poetry|npm|pnpm|yarn|bun) (?:install|add|i)|--with) ([^\n`]+)")
 _SAYS_NEEDED = re.compile(r"(?i)\b(?:requires|dependenc(?:y|ies)|prerequisites?)\b.{0,40}:|依赖|зависимост")
 _NAME_AS_CODE = re.compile(r"`([A-Za-z][\w-]*)(?:[<>=~][^`\n]*)?`")
@@ -41,6 +50,8 @@ def check_imports(
     declared = {canonical(each.name) for each in listed} | {canonical(each.name) for each in stated}
     if any(canonical(module) not in declared and module not in local for _, module, _ in imports):
         declared |= set(map(canonical, _in_prose(target)))
+    for package in declared | {module for _, module, _ in imports}:
+        declared.update(_BRINGS.get(package, ()))
     for script, module, line in imports:
         package = _PACKAGE_OF.get(module, module) if script.language == "python" else module
         if module not in local and not any(_provides(name, module, package) for name in declared):

@@ -17,6 +17,7 @@ _OTHER_CHECKOUT = re.compile(
     r"(?i)\bgit clone\b|\b(?:repo|repository|project)[ -]root\b|\bupstream\b|\b(?:repo|repository|source) checkout\b"
 )
 _OTHER_SCRIPTS = re.compile(r"\$\{?(?!\w*SKILL_(?:DIR|ROOT))\w+(?::-[^}\n]*)?\}?/scripts/")
+_OTHER_SOURCES = re.compile(r"(?<![\w/.-])(?:src|tests|docs|examples|lib|packages)/[\w/-]+\.\w")
 _LEVELS_UP = 4
 
 
@@ -39,6 +40,11 @@ def _may_be_elsewhere(target: Target, path: str) -> bool:
         return True
     text = target.texts[SKILL_FILE]
     if path.startswith("scripts/") and (_OTHER_CHECKOUT.search(text) or _OTHER_SCRIPTS.search(text)):
+        return True
+    if path.startswith("scripts/") and not target.exists("scripts") and _OTHER_SOURCES.search(text):
+        return True
+    # A skill that writes or reviews skills names the files of those.
+    if "skill" in target.skill.name.split("-")[:-1] or "skills" in target.skill.name.split("-"):
         return True
     if any(os.path.exists(above / path) for above in target.home.parents[:_LEVELS_UP]):
         return True

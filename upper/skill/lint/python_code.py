@@ -69,6 +69,11 @@ class _Reader:
                 self._read_import(node)
             elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div) and self._names.is_path(node.left):
                 self._read_path(node, [node.left, node.right])
+        # Where one import of a module has a fallback, the others are reached only if it is there.
+        for node in optional:
+            if isinstance(node, ast.Import):
+                for alias in node.names:
+                    self._script.imports.pop(alias.name.partition(".")[0], None)
         return self._script
 
     def _read_import(self, node: ast.Import | ast.ImportFrom) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 _INPUT = re.compile(r"sys\.(?:argv|stdin)\b.*|input|.*\.parse_(?:known_)?args")
 _HARMLESS = re.compile(r"int|float|len|bool|shlex\.(?:quote|join)|re\.sub|os\.path\.basename|.*\.hexdigest")
+_LOSES_SLASHES = re.compile(r"os\.path\.splitext|.*\.(?:replace|suffix|strftime)")
 
 
 class Names:
@@ -52,7 +53,7 @@ class Names:
             name = self.name(node.func if isinstance(node, ast.Call) else node)
             if _INPUT.fullmatch(name) and (name != "input" or isinstance(node, ast.Call)):
                 return True
-            if _HARMLESS.fullmatch(name) or self._is_file_name(node):
+            if _HARMLESS.fullmatch(name) or _LOSES_SLASHES.fullmatch(name) or self._is_file_name(node):
                 return False
         if isinstance(node, ast.Name):
             return _first_visit(node.id, seen) and any(self.is_input(v, seen) for v in self._values.get(node.id, ()))
