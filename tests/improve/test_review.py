@@ -12,7 +12,6 @@ from tests.support.skills import write_skill
 from upper.evaluate.options import TrialOptions
 from upper.improve.pairs import Judgement
 from upper.improve.review.comments import open_comments
-from upper.improve.review.feedback import FeedbackStore
 from upper.repair.author_review import AuthorReview
 from upper.skill.find import find_skill
 
@@ -56,7 +55,7 @@ def test_the_later_note_stands_and_a_disagreement_is_named(served):
     assert [(found.case, found.author, found.judge) for found in outcome.disagreements] == [("ann", "old", "new")]
     (comment,) = open_comments(session.state)
     assert "Greet ann." in comment.with_context and "came from the old version" in comment.with_context
-    FeedbackStore(session.state).mark_handled(pair.id, comment.words)
+    session.close_comments()
     assert open_comments(session.state) == []
 
 

@@ -26,6 +26,7 @@ def review(
         Path | None, Option("--import", metavar="FILE", help="Read a static page's or skill-creator's feedback.")
     ] = None,
     summary: Annotated[bool, Option("--summary", help="Only print the votes and comments so far.")] = False,
+    handled: Annotated[bool, Option("--handled", help="Mark the open comments as dealt with.")] = False,
     state_dir: StateDir = None,
     as_json: AsJson = False,
 ) -> int:
@@ -44,7 +45,9 @@ def review(
         if static:
             session.write_page(static)
             say(console, plain(f"Wrote {static}. Its summary saves a file for `upper review --import FILE`."))
-        if not (feedback or static or summary):
+        if handled:
+            session.close_comments()
+        if not (feedback or static or summary or handled):
             _serve(session, console, port, no_open)
         outcome = session.outcome()
         if not static:

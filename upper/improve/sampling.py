@@ -23,6 +23,10 @@ class Split:
         """How many samples it takes to go through the training cases once."""
         return -(-len(self.training) // self._sample_size)
 
+    def runs_in_first_step(self, candidates: int) -> int:
+        """Return the runs of the sample, of each candidate on it, and of both versions in the proof."""
+        return self._sample_size * (1 + candidates) + 2 * len(self.proof(self.sample(0)))
+
     def sample(self, step: int) -> list[str]:
         """Return the training cases of this step. The samples go round."""
         start = step * self._sample_size

@@ -71,6 +71,12 @@ class AuthorReview:
     def take_in(self, file: Path) -> int:
         return import_feedback(file, self.state)
 
+    def close_comments(self) -> None:
+        """Note that the open comments were dealt with outside `fix`."""
+        store = FeedbackStore(self.state)
+        for comment in open_comments(self.state):
+            store.mark_handled(comment.pair.id, comment.words)
+
     def outcome(self) -> ReviewOutcome:
         remarks = []
         for comment in open_comments(self.state):

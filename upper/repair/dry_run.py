@@ -39,5 +39,5 @@ def _estimate_for(location: SkillLocation, options: TrialOptions, settings: FixS
     trials = [trial for case in cases for trial in case.known]
     if not trials:
         trials = [trial for result in recent_results(subject, state) for trial in result.primary]
-    likely = estimate(cases, trials, options.parallelism or subject.suite.parallelism)
+    likely = estimate(cases, trials, options.parallelism or subject.suite.parallelism, settings)
     return SkillEstimate(skill=subject.skill.name, path=str(location.root), **likely.model_dump())

@@ -4,10 +4,13 @@ import math
 from collections.abc import Sequence
 from statistics import mean
 
+from upper.improve.better import REQUESTS
+from upper.improve.sampling import LEAST_CASES, Split
 from upper.repair.earlier import recent_results
 from upper.repair.gate.harm import SMALL_SUITE
 from upper.repair.history import CaseHistory
 from upper.repair.run import RepairRun
+from upper.repair.settings import FixSettings
 from upper.report.words import estimate_line
 from upper.results.repair import Estimate
 from upper.results.trial import Trial
@@ -22,14 +25,21 @@ _FOLLOW_UPS_A_JUDGED_CASE = 0.5
 """A model's grades vary, and each failure is followed up. This is what the noisy suite in `benchmarks/` needs."""
 
 
-def estimate(cases: Sequence[CaseHistory], trials: Sequence[Trial], parallelism: int) -> Estimate:
+def estimate(
+    cases: Sequence[CaseHistory], trials: Sequence[Trial], parallelism: int, settings: FixSettings
+) -> Estimate:
     """Return what one accepted patch would take. `trials` are earlier ones of any version of the skill."""
     judged = sum(any(isinstance(judge, AgentJudge) for judge in case.request.case.judges) for case in cases)
     follow_ups = round(judged * _FOLLOW_UPS_A_JUDGED_CASE)
     first_run = sum(not case.known for case in cases)
     on_the_patch = len(cases) * (2 if len(cases) <= SMALL_SUITE else 1)
     runs = first_run + on_the_patch + _RUNS_TO_CONFIRM + follow_ups
-    found = Estimate(runs=runs, runs_if_healthy=sum(not case.own for case in cases) + follow_ups)
+    runs_if_healthy = sum(not case.own for case in cases) + follow_ups
+    if settings.improve:
+        runs = runs_if_healthy = runs_if_healthy + 2 * REQUESTS + on_the_patch
+    elif settings.accept == "net" and len(cases) >= LEAST_CASES:
+        runs = Split(case.key for case in cases).runs_in_first_step(settings.candidates)
+    found = Estimate(runs=runs, runs_if_healthy=runs_if_healthy)
     trials = [trial for trial in trials if trial.measured]
     if not trials:
         return found
@@ -72,4 +82,4 @@ def _estimate_of(run: RepairRun, parallelism: int) -> Estimate:
     if not trials:
         results = recent_results(run.repair.tip.subject, run.repair.state)
         trials = [trial for result in results for trial in result.primary]
-    return estimate(cases, trials, parallelism)
+    return estimate(cases, trials, parallelism, run.settings)

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from upper.report import words
 from upper.report.escape import code, escaped, fenced, table
+from upper.report.verdicts import lift_detail
+from upper.results.lift import measure_lift
 from upper.results.repair import Attempt, Blocker, FixOutcome, SkillOutcome
 from upper.results.run import Run
 from upper.system.text import plural
@@ -31,6 +33,9 @@ def run_markdown(run: Run) -> str:
         f"{f'Tested on {tested}. ' if tested else ''}Spent: {escaped(words.spent_line(words.spent_on([run])))}.",
         table(["Case", "Status", "Configuration", "Time", "Tokens"], rows),
     ]
+    lift = measure_lift([run])
+    if lift:
+        parts.insert(1, f"**Against no skill: {words.spaced(lift.verdict)}.** {lift_detail(lift)}")
     for trial in run.primary:
         if not trial.passed:
             parts.append(f"## {trial.status} {code(trial.case_id)}")
