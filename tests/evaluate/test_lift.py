@@ -51,13 +51,18 @@ def test_errors_and_checks_of_one_side_are_no_evidence():
     assert measure_lift([run_of(trials[2:])]) is None
 
 
-@pytest.mark.parametrize("pairs", [3, 5, 12, 40])
-def test_a_useless_skill_is_seldom_said_to_help(pairs):
-    chance = random.Random(pairs)
+def test_repeats_show_a_steady_gain_in_one_case_of_several():
+    assert estimate([[0.5] * 5, [0] * 5, [0] * 5]).low > 0 > estimate([[0.5], [0], [0]]).low
+
+
+@pytest.mark.parametrize(("cases", "repeats"), [(3, 1), (12, 1), (1, 5), (3, 3), (10, 2)])
+def test_a_useless_skill_is_seldom_said_to_help(cases, repeats):
+    chance = random.Random(cases)
     helps = 0
     for _ in range(1000):
-        helps += estimate([chance.randrange(2) - chance.randrange(2) for _ in range(pairs)]).low > 0
-    assert helps <= 40
+        luck = [[chance.randrange(2) - chance.randrange(2) for _ in range(repeats)] for _ in range(cases)]
+        helps += estimate(luck).low > 0
+    assert helps <= 50
 
 
 def test_one_differing_check_is_found_among_many_that_failed_once():

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from upper.results.paired import Difference, estimate, pair_up, shares_passed
+from upper.results.paired import Difference, difference_of, pair_up, shares_passed
 from upper.results.run import Run
 from upper.results.trial import Trial
 
@@ -35,7 +35,7 @@ def measure_lift(runs: Sequence[Run]) -> Lift | None:
     if not pairs:
         return None
     shares = [shares_passed(ours, baseline) for ours, baseline in pairs]
-    difference = estimate([ours - baseline for ours, baseline in shares])
+    difference = difference_of(pairs)
     return Lift(
         points=difference.points,
         low=difference.low,

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from upper.results.exact import Stratum, p_value
 from upper.results.lift import Lift, measure_lift
-from upper.results.paired import estimate, pair_up, scored_by_case, shares_passed
+from upper.results.paired import difference_of, pair_up, scored_by_case
 from upper.results.repair import Tally
 from upper.results.run import Run
 from upper.results.trial import Trial
@@ -96,13 +96,10 @@ def _results(groups: Sequence[Sequence[Run]]) -> list[ModelResult]:
 
 
 def _gap(trials: Sequence[Trial], first: Sequence[Trial]) -> Gap | None:
-    differences = []
-    for pair in pair_up(trials, first):
-        ours, theirs = shares_passed(*pair)
-        differences.append(ours - theirs)
-    if not differences:
+    pairs = pair_up(trials, first)
+    if not pairs:
         return None
-    return Gap(**asdict(estimate(differences)))
+    return Gap(**asdict(difference_of(pairs)))
 
 
 def _differing_checks(skill: str, engine: str, by_model: Mapping[str, Sequence[Run]]) -> list[DifferingCheck]:

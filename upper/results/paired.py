@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import sqrt
-from statistics import NormalDist, fmean
+from statistics import NormalDist, fmean, variance
 
 from upper.results.trial import Trial
 
@@ -19,20 +19,37 @@ class Difference:
     high: float
 
 
-def estimate(differences: Sequence[float]) -> Difference:
-    """Return the mean of paired differences, each from -1 to 1.
+def difference_of(pairs: Sequence[tuple[Trial, Trial]]) -> Difference:
+    """Return how much more of their checks the first trials pass than the second."""
+    by_case: dict[str, list[float]] = {}
+    for first, second in pairs:
+        ours, theirs = shares_passed(first, second)
+        by_case.setdefault(first.case_id, []).append(ours - theirs)
+    return estimate(list(by_case.values()))
 
-    The interval is Agresti and Min's. It adds half a pair that is won, half a pair that is lost and one that is
-    tied, so that a few pairs which happen to agree do not pass for certainty.
+
+def estimate(cases: Sequence[Sequence[float]]) -> Difference:
+    """Return the mean of paired differences, which are given by case and lie from -1 to 1.
+
+    As Agresti and Min do, the interval adds half a pair that is won, half a pair that is lost and one that is tied,
+    so that a few pairs which happen to agree do not pass for certainty. A case that was repeated shows its own noise.
+    For one that was not, its whole distance from the mean counts as noise.
     """
+    differences = [difference for case in cases for difference in case]
     count = len(differences) + 2
     centre = sum(differences) / count
-    squares = sum(difference**2 for difference in differences) + 1
-    margin = _Z * sqrt((squares / count - centre**2) / count)
+    squares = 1 + 2 * centre**2
+    for case in cases:
+        if len(case) > 1:
+            squares += len(case) * variance(case)
+        else:
+            squares += (case[0] - centre) ** 2
+    margin = _Z * sqrt(squares) / count
+    mean = fmean(differences)
     return Difference(
-        points=round(100 * fmean(differences), 1),
-        low=round(100 * max(centre - margin, -1), 1),
-        high=round(100 * min(centre + margin, 1), 1),
+        points=round(100 * mean, 1),
+        low=round(100 * max(min(centre - margin, mean), -1), 1),
+        high=round(100 * min(max(centre + margin, mean), 1), 1),
     )
 
 
