@@ -25,6 +25,8 @@ inputs:
     description: Engine runs for all the skills together.
   changed-since:
     description: Only skills that differ from this branch, tag or commit. It is fetched if the clone lacks it.
+  audit:
+    description: "`true` also hunts for faults that no eval catches. It needs bubblewrap, or a container image."
   arguments:
     description: More arguments for `upper fix`, one to a line, such as `--parallelism=8`.
   extras:
@@ -98,6 +100,7 @@ runs:
         INPUT_MAX_COST: ${{ inputs.max-cost }}
         INPUT_MAX_MINUTES: ${{ inputs.max-minutes }}
         INPUT_MAX_RUNS: ${{ inputs.max-runs }}
+        INPUT_AUDIT: ${{ inputs.audit }}
         INPUT_ARGUMENTS: ${{ inputs.arguments }}
         INPUT_TOKEN: ${{ inputs.github-token }}
         SINCE: ${{ steps.since.outputs.commit }}
@@ -121,6 +124,7 @@ runs:
         add_flag --max-minutes "$INPUT_MAX_MINUTES"
         add_flag --max-runs "$INPUT_MAX_RUNS"
         add_flag --changed-since "$SINCE"
+        if [ "$INPUT_AUDIT" = true ]; then words+=(--audit); fi
         add_lines "$INPUT_ARGUMENTS"
         words+=(--)
         add_lines "${INPUT_SKILLS:-.}"
@@ -139,7 +143,7 @@ runs:
         outcome = json.loads((reports / "fix.json").read_bytes() or "{}")
         skills = outcome.get("skills", [])
         for number, skill in enumerate(skills, 1):
-            if skill["report"] and (skill["branch"] or skill["blockers"]):
+            if skill["report"] and (skill["branch"] or skill["blockers"] or skill["findings"]):
                 shutil.copy(skill["report"], reports / f"{number}-{pathlib.Path(skill['path']).name}.html")
         print(f"status={outcome.get('status', 'error')}")
         print(f"branches={json.dumps([skill['branch'] for skill in skills if skill['pushed']])}")

@@ -3,10 +3,21 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from upper.api import OutOfBudget, diagnose, estimate, fix, list_sessions, review, run, try_patch
+    from upper.api import OutOfBudget, diagnose, estimate, fix, list_sessions, reproduce, review, run, try_patch
     from upper.system.errors import UpperError
 
-__all__ = ["OutOfBudget", "UpperError", "diagnose", "estimate", "fix", "list_sessions", "review", "run", "try_patch"]
+__all__ = [
+    "OutOfBudget",
+    "UpperError",
+    "diagnose",
+    "estimate",
+    "fix",
+    "list_sessions",
+    "reproduce",
+    "review",
+    "run",
+    "try_patch",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -13,6 +13,8 @@ from upper.evaluate.budget import Budget, Limits
 from upper.evaluate.budget import OutOfBudget as OutOfBudget
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.run import RunOptions, RunOutcome, run_suite
+from upper.findings.add_tests import AddedTests, add_tests
+from upper.findings.search import Search, plan_search
 from upper.improve.review.outcome import ReviewOutcome
 from upper.repair import manual
 from upper.repair.author_review import AuthorReview
@@ -25,7 +27,7 @@ from upper.repair.settings import FixSettings
 from upper.report.files import write_run_reports
 from upper.results.repair import DryRun, FixOutcome
 from upper.results.sessions import Sessions
-from upper.skill.find import find_skill, find_skills
+from upper.skill.find import SkillLocation, find_skill, find_skills
 from upper.system.secrets import remember_secret
 
 AnyPath = str | os.PathLike[str]
@@ -85,9 +87,22 @@ def try_patch(
 
 def fix(*skills: AnyPath, changed_since: str | None = None, **flags: Any) -> FixOutcome:
     """Repair skills, each on its own branch."""
+    locations = find_skills([Path(skill) for skill in skills], changed_since)
+    flags["search"] = _take_search(locations, flags)
     options, limits, settings = _take(TrialOptions, flags), _take(Limits, flags), _take(FixSettings, flags)
     _require_all_taken(flags)
-    return fix_skills(find_skills([Path(skill) for skill in skills], changed_since), options, limits, settings)
+    return fix_skills(locations, options, limits, settings)
+
+
+def reproduce(skill: AnyPath = ".", **flags: Any) -> AddedTests:
+    """Write the failing tests for a problem, a conversation or an audit into the skill, as `add-evals` does."""
+    location = find_skill(Path(skill))
+    search = _take_search([location], flags)
+    options, limits = _take(TrialOptions, flags), _take(Limits, flags)
+    _require_all_taken(flags)
+    if not search.is_wanted:
+        raise TypeError("give problem, session or audit")
+    return add_tests(location, search, options, Budget(limits))
 
 
 def review(
@@ -123,6 +138,19 @@ def estimate(*skills: AnyPath, changed_since: str | None = None, **flags: Any) -
     _take(Limits, flags)
     _require_all_taken(flags)
     return dry_run(find_skills([Path(skill) for skill in skills], changed_since), options, settings)
+
+
+def _take_search(locations: list[SkillLocation], flags: dict[str, Any]) -> Search:
+    named = flags.pop("file", None) or ()
+    files = [named] if isinstance(named, str | os.PathLike) else named
+    session = flags.pop("session", None)
+    return plan_search(
+        [location.root for location in locations],
+        problem=flags.pop("problem", None),
+        files=[Path(file) for file in files],
+        session=os.fspath(session) if session else None,
+        audit=flags.pop("audit", False),
+    )
 
 
 def _take(group: type[Group], flags: dict[str, Any]) -> Group:

@@ -34,7 +34,11 @@ def label_findings(model: Model, task: Task, score: Score, kept: Path) -> list[L
     parts = []
     for number, finding in enumerate(score.findings, 1):
         if finding.test:
-            diffs = [attempt.diff for attempt in attempts if attempt.commit and finding.test in attempt.cases]
+            diffs = [
+                attempt.diff
+                for attempt in attempts
+                if attempt.commit and not attempt.undone and finding.test in attempt.cases
+            ]
             claim = quote(f"{finding.summary}\nBasis: {finding.basis}", "claim")
             parts.append("\n".join([f"# Number {number}", claim, *(quote(clip(diff, 9000), "diff") for diff in diffs)]))
     if not parts:

@@ -30,12 +30,15 @@ FILES = {
     "scripts/total.py": """
         import csv, sys
         prices = [float(row["price"].split(",")[-1]) for row in csv.DictReader(open(sys.argv[1]))]
+
+        # With two decimals.
         print(f"{prices[0] + sum(prices[1:]):,.2f}")
     """,
     "scripts/rows.py": "import sys\nprint(len(open(sys.argv[1]).readlines()) - 1)\n",
 }
 SEPARATOR_FIX = ('.split(",")[-1]', '.replace(",", "")')
 EMPTY_FIX = ("prices[0] + sum(prices[1:])", "sum(prices)")
+EMPTY_BODY = 'open("none.csv", "w").write("item,price")\nself.assertEqual(run("scripts/total.py", "none.csv"), "0.00")'
 _HEAD = """\
 import re, subprocess, sys, unittest
 def run(*words):
@@ -68,8 +71,7 @@ def separator_test(basis=("user", "it should be 1,204.50"), **more):
 
 
 def empty_test(basis=("skill", "An invoice with no rows totals zero."), **more):
-    body = 'open("none.csv", "w").write("item,price")\nself.assertEqual(run("scripts/total.py", "none.csv"), "0.00")'
-    return submits("empty", body, basis, **more)
+    return submits("empty", EMPTY_BODY, basis, **more)
 
 
 def command_test(basis=("user", "counting the rows fails"), **more):

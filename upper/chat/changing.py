@@ -10,6 +10,7 @@ from upper.author.add_evals import add_evals as write_cases
 from upper.chat.context import ChatContext
 from upper.chat.looking import Nothing
 from upper.chat.results import told
+from upper.chat.searching import SKIPPED_AUDIT, Sources, agreed_search, reproduce_only
 from upper.engines.tools import EditArguments, WriteArguments, edit_tool, write_tool
 from upper.models.tool_loop import ToolFailure
 from upper.repair import lifecycle, manual
@@ -26,7 +27,7 @@ from upper.system.stop import Stopped
 from upper.system.text import plural
 
 
-class Wish(BaseModel):
+class Wish(Sources):
     wish: str | None = Field(
         None,
         description="What the user wants tested, or a bad answer that they pasted, in their own words and language. "
@@ -34,7 +35,7 @@ class Wish(BaseModel):
     )
 
 
-class Fix(BaseModel):
+class Fix(Sources):
     shrink: bool = Field(False, description="Also cut SKILL.md down where no case is harmed. Only if the user asks.")
     improve: bool = Field(False, description="Also make outputs better where no case fails. A blind judge decides.")
     wish: str | None = Field(None, description="With improve: what should get better, in the user's own words.")
@@ -61,6 +62,8 @@ class Approve(BaseModel):
 
 def add_evals(context: ChatContext, arguments: Wish) -> str:
     context.require_change_wanted("write eval cases into your skill's folder")
+    if arguments.names_a_fault:
+        return reproduce_only(context, arguments)
     budget, confirm = context.allowance.budget, context.allow_services
     added = context.spend(
         lambda: write_cases(context.location, arguments.wish, context.options, budget=budget, confirm=confirm)
@@ -76,7 +79,9 @@ def add_evals(context: ChatContext, arguments: Wish) -> str:
 
 def fix(context: ChatContext, arguments: Fix) -> str:
     context.require_change_wanted("repair the skill on a branch")
-    options, allowance, settings = context.trial_options(), context.allowance, FixSettings(**arguments.model_dump())
+    search, options = agreed_search(context, arguments, context.trial_options())
+    allowance = context.allowance
+    settings = FixSettings(search=search, **arguments.model_dump(exclude=set(Sources.model_fields)))
     while True:
         outcome = fix_skills([context.location], options, allowance.step_limits, settings, parent=allowance.budget)
         print_fix(context.console, outcome)
@@ -87,7 +92,10 @@ def fix(context: ChatContext, arguments: Fix) -> str:
         context.ask_for_more(allowance.why_stopped())
     context.progress.status = outcome.status
     details = outcome.skills[0].model_dump_json(exclude={"path", "spent", "repository"}, exclude_none=True)
-    return told(f"The repair ended as {outcome.status}. The user's own files are unchanged by it.", details)
+    headline = f"The repair ended as {outcome.status}. The user's own files are unchanged by it."
+    if arguments.audit and not search.audit:
+        headline += f" {SKIPPED_AUDIT}"
+    return told(headline, details)
 
 
 def edit(context: ChatContext, arguments: Edit) -> str:

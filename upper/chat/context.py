@@ -1,6 +1,6 @@
 """What the chat's actions share: the skill, the budget, and the checks that come before a step."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -37,6 +37,8 @@ class Progress:
     """Of one request."""
 
     asks_for_a_change: Callable[[], bool]
+    requests: Sequence[str] = ()
+    """All that the user has typed so far."""
     status: Status = "answered"
     may_change: bool | None = None
     steps: list[str] = field(default_factory=list)

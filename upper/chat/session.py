@@ -120,7 +120,8 @@ class Chat:
         self.conversation.messages.append(Message(role="user", content=masked))
         self.context.allowance.start_request()
         self.context.consent.declined = []
-        self.context.progress = Progress(partial(asks_for_a_change, self.model, self.conversation.requests))
+        requests = self.conversation.requests
+        self.context.progress = Progress(partial(asks_for_a_change, self.model, requests), requests)
 
     def _reply(self) -> str:
         context, messages = self.context, self.conversation.messages

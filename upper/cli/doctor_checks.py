@@ -22,7 +22,7 @@ from upper.skill.model import Skill
 from upper.skill.programs import programs_needed
 from upper.skill.read import read_skill
 from upper.skill.snapshot import Snapshot
-from upper.suite.load import NoSuite, load_suite
+from upper.suite.load import NoSuite, how_to_get_a_suite, load_suite
 from upper.system.errors import UpperError
 from upper.system.git import Git
 from upper.system.sandbox import DEFAULT_IMAGE, bubblewrap, sandbox_image
@@ -188,7 +188,10 @@ def _suite(location: SkillLocation, argument: str) -> Iterator[Finding]:
     try:
         suite = load_suite(location.root, location.suite_file)
     except NoSuite:
-        yield Finding("suite", "missing", "the skill has no evals", f"upper add-evals {argument}")
+        if host_agents():
+            yield Finding("suite", "optional", f"the skill has no evals; to run any, {how_to_get_a_suite()}")
+        else:
+            yield Finding("suite", "missing", "the skill has no evals", f"upper add-evals {argument}")
         return
     except UpperError as error:
         yield Finding("suite", "missing", str(error), f"upper validate {argument}")

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +11,7 @@ from typer import Option
 from upper.cli.background import detach as run_detached
 from upper.cli.flags import AsJson, BudgetFlags, ChangedSince, Detach, GuardFlags, Record, SkillPaths, TrialFlags
 from upper.cli.output import FAILED, INTERRUPTED, OK, print_json
+from upper.cli.search_flags import Problem, SearchFlags, can_ask, show_conversation, text_or_stdin
 from upper.evaluate.options import TrialOptions
 from upper.system.errors import UpperError
 
@@ -22,7 +24,9 @@ def fix(
     trial: TrialFlags,
     budget: BudgetFlags,
     guards: GuardFlags,
+    search: SearchFlags,
     skills: SkillPaths = None,
+    problem: Problem = None,
     result: Annotated[Path | None, Option(metavar="FILE", help="Start from this result, not the latest.")] = None,
     target: Annotated[
         float | None, Option(metavar="RATE", help="A check that passes less often needs work. Default: 0.8.")
@@ -42,6 +46,7 @@ def fix(
 ) -> int:
     """Diagnose failing evals, patch the skill on a Git branch and rerun them, until they pass or are blocked.
 
+    With --problem, --session or --audit it first turns a fault into a failing test, and needs no suite.
     Your files stay as they are until `upper apply`. After an interruption, the same command goes on.
     """
     from upper.models.recording import recording
@@ -65,6 +70,10 @@ def fix(
         remote=remote,
         **vars(guards),
     )
+    if detach and problem == "-":
+        raise UpperError("--detach cannot read the problem from standard input; give it as text")
+    planned = search.search([location.root for location in locations], text_or_stdin(problem, "--problem"))
+    settings = replace(settings, search=planned)
     if dry_run:
         return _dry_run(locations, options, settings, as_json)
     for file in filter(None, (summary, junit)):
@@ -73,6 +82,8 @@ def fix(
         return run_detached([location.root for location in locations], options.state_dir, as_json)
     with ExitStack() as stack:
         console = stack.enter_context(showing(as_json))
+        options = search.options(options, console if can_ask(as_json) else None)
+        show_conversation(planned, console)
         if record:
             stack.enter_context(recording(record))
         outcome = fix_skills(locations, options, limits, settings, selected=changed_since is not None)

@@ -40,6 +40,10 @@ def try_patch(
     copy: Annotated[Path | None, Option("--from", metavar="DIR", help="A draft, or any edited copy.")] = None,
     patch: Annotated[Path | None, Option(metavar="FILE", help="A diff relative to the skill; - reads it.")] = None,
     why: Annotated[str | None, Option("-m", "--message", metavar="WHY", help="The commit's subject.")] = None,
+    problem: Annotated[str | None, Option(metavar="TEXT", help="The user's complaint that its test shows.")] = None,
+    basis: Annotated[
+        str | None, Option(metavar="QUOTE", help="Instead, the passage of the skill or the crash that backs its test.")
+    ] = None,
     unproven: Annotated[
         bool, Option("--unproven", help="Keep it without a gain, if it harms no case. The report flags it.")
     ] = False,
@@ -57,7 +61,10 @@ def try_patch(
         raise UpperError("--detach cannot read the patch from standard input; name a file")
     if detach:
         return run_detached([location.root], options.state_dir, as_json)
-    diff, settings = sys.stdin.read() if piped else patch, FixSettings(unproven=unproven, **vars(guards))
+    diff, settings = (
+        sys.stdin.read() if piped else patch,
+        FixSettings(unproven=unproven, problem=problem, basis=basis, **vars(guards)),
+    )
     return _show(lambda: manual.try_patch(location, options, limits, settings, copy=copy, diff=diff, why=why), as_json)
 
 

@@ -11,6 +11,7 @@ from upper.system.errors import UpperError
 from upper.system.sandbox import NO_SANDBOX, can_confine
 from upper.system.secrets import redact
 
+_LONGEST_REPEATED = 300
 UNCONFINED_QUESTION = "There is no sandbox here, and an audit runs the skill's scripts, which may delete files. Go on?"
 
 
@@ -18,6 +19,8 @@ UNCONFINED_QUESTION = "There is no sandbox here, and an audit runs the skill's s
 class Search:
     complaint: Complaint | None = None
     audit: bool = False
+    flags: Sequence[str] = ()
+    """What asks for the same search again."""
 
     @property
     def is_wanted(self) -> bool:
@@ -48,15 +51,29 @@ def plan_search(
     audit: bool = False,
 ) -> Search:
     """Read what the flags name. No model is asked, so bad input shows before anything is spent."""
+    flags = _as_flags(problem, files, session, audit)
     if problem is None and session is None:
         if files:
             raise UpperError("--file is an input of a problem; also say what goes wrong with it")
-        return Search(audit=audit)
+        return Search(audit=audit, flags=flags)
     if len(skills) != 1:
         raise UpperError("a problem or a conversation belongs to one skill; name only that one")
     if session is None:
-        return Search(complaint=read_complaint(problem or "", files), audit=audit)
-    return Search(complaint=_from_conversation(skills[0], session, problem or "", files), audit=audit)
+        return Search(complaint=read_complaint(problem or "", files), audit=audit, flags=flags)
+    return Search(complaint=_from_conversation(skills[0], session, problem or "", files), audit=audit, flags=flags)
+
+
+def _as_flags(problem: str | None, files: Sequence[Path], session: str | None, audit: bool) -> list[str]:
+    flags = []
+    if problem:
+        flags += ["--problem", redact(problem) if len(problem) <= _LONGEST_REPEATED else "-"]
+    for file in files:
+        flags += ["--file", str(file)]
+    if session:
+        flags += ["--session", session]
+    if audit:
+        flags.append("--audit")
+    return flags
 
 
 def _from_conversation(skill: Path, session: str, problem: str, files: Sequence[Path]) -> Complaint:

@@ -56,6 +56,25 @@ class JudgedBetter(BaseModel):
     """The ids of the requests to compare on. They are fixed once, so that a restart draws the same trials."""
 
 
+class ShowsFault(BaseModel):
+    """The patch adds only a reproduction, which the skill as it is fails."""
+
+    kind: Literal["shows_fault"] = "shows_fault"
+    test: str | None = None
+    """Set where upper wrote the test, and so has checked it already."""
+
+
+class PassesTests(BaseModel):
+    """A script test that failed now passes, and nothing is harmed."""
+
+    kind: Literal["passes_tests"] = "passes_tests"
+    test: str | None = None
+    """The file that must pass as a whole. Without one, any test that failed will do."""
+    shares_harm_search: bool = False
+    """The suite is run later, once for all the patches of an audit."""
+
+
 Claim = Annotated[
-    Mends | Gain | NoHarm | EvalsOnly | SiblingCase | GainsOverall | JudgedBetter, Field(discriminator="kind")
+    Mends | Gain | NoHarm | EvalsOnly | SiblingCase | ShowsFault | PassesTests | GainsOverall | JudgedBetter,
+    Field(discriminator="kind"),
 ]

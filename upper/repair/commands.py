@@ -40,7 +40,10 @@ def command(repair: Repair, verb: str, *flags: str) -> str:
 
 
 def fix_again(run: RepairRun) -> str:
-    return command(run.repair, "fix", *_words(_differing(run.settings, FixSettings(), _SETTINGS), _SETTINGS))
+    flags = [*run.settings.search.flags, *_words(_differing(run.settings, FixSettings(), _SETTINGS), _SETTINGS)]
+    if run.repair.options.unconfined:
+        flags.append("--unconfined")
+    return command(run.repair, "fix", *flags)
 
 
 def chosen_options(options: TrialOptions) -> dict[str, Any]:

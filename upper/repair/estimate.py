@@ -61,6 +61,9 @@ def announce(run: RepairRun, parallelism: int) -> None:
         f"Budget: {plural(limits.max_attempts or 0, 'attempt')}, {plural(limits.max_runs or 0, 'run')}, "
         f"${limits.max_cost:g}, {limits.max_minutes:g} minutes."
     )
+    if run.repair.tip.suite is None:
+        emit(Notice(f"{run.repair.name}: no eval cases. {budget}"))
+        return
     emit(Notice(f"{run.repair.name}: {plural(len(run.repair.tip.plan), 'case')}. {estimate_line(likely)} {budget}"))
     if limits.max_runs is not None and limits.max_runs < likely.runs:
         name = run.repair.name

@@ -9,10 +9,14 @@ from functools import partial
 from upper.evaluate.budget import Budget, Limits
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.pool import TrialPool
+from upper.evaluate.script_test_files import marked_tests
+from upper.evaluate.subject import load_subject_or_bare
+from upper.findings.search import Search
 from upper.models.select import NoModel, choose_fixer, open_model
 from upper.repair.fix_skill import fix_skill
 from upper.repair.git.opening import find_repair, locked_repair
 from upper.repair.git.publish import follow_pushed_branch
+from upper.repair.journal import Searched
 from upper.repair.limits import shared_budget, skill_budget
 from upper.repair.run import RepairRun
 from upper.repair.settings import FixSettings
@@ -46,15 +50,16 @@ def fix_skills(
     settings = settings or FixSettings()
     if settings.result and len(locations) > 1:
         raise UpperError("--result belongs to one skill; name only that one")
+    options = settings.search.trial_options(options)
     alone = len(locations) == 1 and not selected
-    suggested = _suite_of(locations[0], options).parallelism if alone else DEFAULT_PARALLELISM
+    suggested = _suite_of(locations[0], options, settings.search).parallelism if alone else DEFAULT_PARALLELISM
     parallelism = options.parallelism or suggested
     options, budget = with_fixer(options), shared_budget(limits, parent)
     with TrialPool(options, budget, parallelism) as pool:
         job = _Job(options, settings, budget, pool, parallelism)
         skills = [job.fix(locations[0])] if alone else job.fix_all(locations)
     if locations and not skills and not selected:
-        raise UpperError("none of these skills has evals; `upper add-evals` writes some")
+        raise UpperError("none of these skills has evals; `upper add-evals` writes some, and --audit needs none")
     outcome = FixOutcome(status=_worst(skills), spent=budget.spent, skills=skills)
     for location in locations:
         folder = state_dir(location.root, options.state_dir)
@@ -79,12 +84,18 @@ def with_fixer(options: TrialOptions) -> TrialOptions:
     return replace(options, fixer=name)
 
 
-def _suite_of(location: SkillLocation, options: TrialOptions) -> Suite:
+def _suite_of(location: SkillLocation, options: TrialOptions, search: Search) -> Suite:
     """Bad input shows here, before a repair is opened for it."""
     repair = find_repair(location, options)
     if repair and repair.has_commits:
         return repair.version(repair.require_merged_edits()).subject.suite
-    return load_suite(location.root, location.suite_file)
+    try:
+        return load_suite(location.root, location.suite_file)
+    except NoSuite:
+        subject = load_subject_or_bare(location.root, location.suite_file)
+        if search.is_wanted or marked_tests(subject.files) or (repair and repair.journal.all(Searched)):
+            return subject.suite
+        raise
 
 
 def _worst(skills: Sequence[SkillOutcome]) -> RepairStatus:
@@ -125,7 +136,7 @@ class _Job:
     def _fix_or_block(self, location: SkillLocation) -> SkillOutcome | None:
         try:
             check_stop()
-            _suite_of(location, self.options)
+            _suite_of(location, self.options, self.settings.search)
             return self.fix(location)
         except NoSuite:
             warn(f"{location.root} has no evals, so it is left out.")

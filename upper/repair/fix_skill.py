@@ -10,6 +10,7 @@ from upper.repair.blockers import tried
 from upper.repair.commands import fix_again
 from upper.repair.dependents import check_dependents
 from upper.repair.estimate import announce, warn_if_too_tight
+from upper.repair.find_and_mend import find_and_mend, point_to_searches, settle_findings
 from upper.repair.git.publish import adopt_pushed_branch, publish
 from upper.repair.goals.author_votes import FollowVotes, ReportVotesAgainstRepair
 from upper.repair.goals.cover import CoverRules, DropUnsoundCases
@@ -39,6 +40,8 @@ def fix_skill(run: RepairRun, parallelism: int) -> SkillOutcome:
     status = _work(run, parallelism)
     if run.repair.tip_commit != first_commit:
         write_iteration(run)
+    if status == "passed":
+        point_to_searches(run)
     outcome = write_outcome(run, status)
     if status == "passed" and not run.repair.branch:
         run.repair.journal.append(Closed(how="nothing_to_repair"))
@@ -73,12 +76,15 @@ def _works_on_samples(run: RepairRun) -> bool:
 def _work(run: RepairRun, parallelism: int) -> RepairStatus:
     try:
         with run.budget.timed():
+            if not find_and_mend(run):
+                return "blocked"
             _first_runs(run, parallelism)
             repair(run, goals_of(run))
             if run.repair.has_commits:
                 for blocker in check_dependents(run):
                     run.block(blocker, whole_repair=True)
         _add_siblings(run)
+        settle_findings(run)
     except (KeyboardInterrupt, Stopped):
         return "interrupted"
     except OutOfBudget as error:

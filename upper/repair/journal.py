@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from upper.repair.claims import Claim, Mends
+from upper.results.finding import Finding
 from upper.results.repair import Attempt, Blocker, Cause, Purpose, Spent
 from upper.results.store import FORMAT_VERSION, require_known_format
 from upper.system.errors import UpperError
@@ -78,6 +79,10 @@ class Patch(BaseModel):
     author: Author = "user"
     origin: str = ""
     """Tells one `try` from another, so that one which was killed is known when it is repeated."""
+    user_words: str = ""
+    """The complaint that came with a `try`."""
+    quotation: str = ""
+    """The basis that came with a `try`."""
     left_out: list[str] = []
     """Blocked cases that the gate does not run."""
     rest_of: int | None = None
@@ -157,12 +162,53 @@ class Stuck(BaseModel):
     """Whether it ends once its cases meet the target."""
 
 
+class Found(BaseModel):
+    finding: Finding
+    files: str | None = None
+    """The digest of its script test and inputs, or of a whole version that holds its eval case."""
+    paths: list[str] = []
+    """The files that no patch may change."""
+    user_words: str = ""
+
+
+class Searched(BaseModel):
+    """What one complaint or audit has found."""
+
+    event: Literal["searched"] = "searched"
+    key: str
+    fix: int
+    """How many times `fix` had begun."""
+    found: list[Found]
+
+
+class Cleared(BaseModel):
+    """One search found no harm from these patches together."""
+
+    event: Literal["cleared"] = "cleared"
+    patches: list[int]
+
+
 class Closed(BaseModel):
     event: Literal["closed"] = "closed"
     how: Literal["applied", "discarded", "nothing_to_repair"]
 
 
-Record = Opened | Synced | Branched | Drafted | Shown | Patch | Decided | Paid | Settled | Began | Stuck | Closed
+Record = (
+    Opened
+    | Synced
+    | Branched
+    | Drafted
+    | Shown
+    | Patch
+    | Decided
+    | Paid
+    | Settled
+    | Began
+    | Stuck
+    | Searched
+    | Cleared
+    | Closed
+)
 Kind = TypeVar("Kind", bound=Record)
 _RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="event")])
 

@@ -18,6 +18,7 @@ from upper.repair.claims import Claim, GainsOverall, JudgedBetter, Mends, NoHarm
 from upper.repair.commands import chosen_options, command
 from upper.repair.dependents import check_dependents
 from upper.repair.estimate import announce
+from upper.repair.findings import retest_findings
 from upper.repair.git.branch import Repair
 from upper.repair.git.copies import edits_in
 from upper.repair.git.links import with_outside_copied
@@ -30,6 +31,7 @@ from upper.repair.run import RepairRun
 from upper.repair.settings import FixSettings
 from upper.repair.summary import write_iteration, write_outcome
 from upper.repair.verdict import standing_blockers, target_is_met
+from upper.results.finding import Finding
 from upper.results.proof import Judged, NetGain
 from upper.results.repair import Attempt, Blocker, GateReason, GuardReason, Spent, Tally, Verdict
 from upper.results.state import remember_last
@@ -57,6 +59,7 @@ class TryOutcome(BaseModel):
     after: Tally | None = None
     """The cases that pass on the branch now."""
     failing: list[str] = []
+    findings: list[Finding] = []
     rest: int | None = None
     """For a harmful patch, the number of the same patch without the edit that does the harm. It waits for approval."""
     blockers: list[Blocker] = []
@@ -128,6 +131,8 @@ def _review_copy_or_diff(run: RepairRun, copy: Path | None, diff: str, why: str 
             purpose="shrink" if run.settings.shrink else "repair",
             evidence=why or "",
             origin=origin,
+            user_words=redact(run.settings.problem or ""),
+            quotation=run.settings.basis or "",
         )
         result = review(run, submission)
     if result.commit and edited is not None:
@@ -230,12 +235,14 @@ def _conclude(run: RepairRun, attempt: Callable[[RepairRun], Attempt]) -> TryOut
 def _add_the_repairs_state(run: RepairRun, outcome: TryOutcome) -> None:
     if outcome.commit:
         write_iteration(run)
+    retest_findings(run)
     passed = target_is_met(run) and not standing_blockers(run)
     summary = write_outcome(run, "passed" if passed else "blocked")
     if outcome.commit and passed:
         run.hand_over_verdict()
     outcome.after = summary.after if summary.after.total else None
     outcome.report = summary.report
+    outcome.findings = summary.findings
     outcome.failing = [case.key for case in run.cases() if case.in_doubt or case.no_score]
 
 
@@ -259,6 +266,9 @@ def _next_step(repair: Repair, outcome: TryOutcome) -> str:
         return ""
     if not repair.tip.runnable:
         return f"Mend this next: {repair.tip.plan_error}"
-    whole = outcome.after and outcome.after.passed == outcome.after.total
+    unmended = [finding.summary for finding in outcome.findings if finding.state == "reproduced"]
+    if unmended:
+        return f"Mend this next: {unmended[0]}"
+    whole = repair.tip.suite is None or (outcome.after and outcome.after.passed == outcome.after.total)
     verb = "diagnose" if outcome.failing else "apply" if whole else "run"
     return f"Next: `{command(repair, verb)}`."

@@ -4,27 +4,39 @@ from collections.abc import Callable
 from typing import Any
 
 from upper.repair.candidate import Candidate, broken_script_tests, search_for_harm
-from upper.repair.claims import Claim, EvalsOnly, Gain, GainsOverall, JudgedBetter, Mends, NoHarm, SiblingCase
+from upper.repair.claims import (
+    Claim,
+    EvalsOnly,
+    Gain,
+    GainsOverall,
+    JudgedBetter,
+    Mends,
+    NoHarm,
+    PassesTests,
+    ShowsFault,
+    SiblingCase,
+)
 from upper.repair.gate import GateResult, checks_not_passed, prove_gain
 from upper.repair.git.links import skill_text
 from upper.repair.history import CaseHistory
 from upper.repair.judged_proof import prove_judged_better
 from upper.repair.measuring import find_failures, settle
 from upper.repair.net_proof import pointing_to_net, prove_net_gain
+from upper.repair.script_proofs import adds_a_reproduction, mended_checks, prove_passes_tests, prove_shows_fault
 from upper.repair.version import Plan, Version
 
 
 def exact_claim(candidate: Candidate, only_evals: bool) -> Claim:
     """Return what the patch has to prove, from what its author claims and what it really changes."""
     claim, old, new = candidate.patch.claim, candidate.old, candidate.new
-    if only_evals and isinstance(claim, GainsOverall | JudgedBetter):
-        return EvalsOnly()
+    if only_evals and isinstance(claim, Mends | NoHarm | GainsOverall | JudgedBetter):
+        return ShowsFault() if adds_a_reproduction(candidate) else EvalsOnly()
     if not isinstance(claim, Mends | NoHarm):
         return claim
-    if only_evals:
-        return EvalsOnly()
     if isinstance(claim, NoHarm) and (claim.wanted_for != "shrink" or _size(new) < _size(old)):
         return claim
+    if candidate.patch.author == "user" and mended_checks(candidate):
+        return PassesTests()
     if len(new.lint_errors) < len(old.lint_errors):
         return NoHarm(wanted_for="lint")
     return claim if isinstance(claim, Mends) else Mends()
@@ -114,6 +126,8 @@ PROVERS: dict[str, Callable[[Candidate, Any], GateResult]] = {
     "no_harm": _prove_no_harm,
     "evals_only": _prove_evals_only,
     "sibling_case": _prove_sibling,
+    "shows_fault": prove_shows_fault,
+    "passes_tests": prove_passes_tests,
     "net_gain": prove_net_gain,
     "judged_better": prove_judged_better,
 }

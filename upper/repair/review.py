@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from upper.repair import guards
 from upper.repair.candidate import Candidate
 from upper.repair.claims import Claim, Gain, Mends
+from upper.repair.findings import with_reproductions
 from upper.repair.gate import GateResult
 from upper.repair.git.commit_message import commit_message
 from upper.repair.git.merge import merge
@@ -36,6 +37,8 @@ class Submission:
     about: Sequence[str] = ()
     kept_back: Sequence[str] = ()
     origin: str = ""
+    user_words: str = ""
+    quotation: str = ""
 
 
 def review(run: RepairRun, answer: Submission | Patch) -> Attempt:
@@ -169,7 +172,8 @@ def _guard_settings(candidate: Candidate) -> guards.GuardSettings:
         if patch.purpose in ("sibling", "cover"):
             written.update(patch.about)
     own_cases = frozenset(written.difference(repair.start.cases))
-    return guards.GuardSettings(max_growth=candidate.patch.max_growth, own_cases=own_cases)
+    settings = guards.GuardSettings(max_growth=candidate.patch.max_growth, own_cases=own_cases)
+    return with_reproductions(settings, repair.journal, candidate.patch.user_words)
 
 
 def _is_approved(candidate: Candidate, refusal: guards.Refusal) -> bool:

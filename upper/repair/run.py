@@ -23,6 +23,7 @@ from upper.repair.settings import FixSettings
 from upper.results.events import Blocked
 from upper.results.repair import Attempt, Blocker
 from upper.results.store import TrialStore
+from upper.results.trial import Trial
 from upper.skill.find import SkillLocation
 from upper.system.events import emit
 
@@ -62,6 +63,8 @@ class RepairRun:
     choose_fixer: Callable[[Model], Fixer] = fixer_for
     notes: list[str] = field(default_factory=list)
     """For the outcome."""
+    script_trials: dict[tuple[str, str], Trial | None] = field(default_factory=dict)
+    """The script tests that this command has run."""
     _fixer_calls: int = 0
 
     def __post_init__(self) -> None:

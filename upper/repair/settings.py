@@ -1,8 +1,9 @@
 """What the user asks of a repair, beyond how its trials run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from upper.findings.search import Search
 from upper.system.errors import UpperError
 
 
@@ -11,6 +12,7 @@ class FixSettings:
     result: Path | None = None
     target: float | None = None
     """A check that is shown to pass less often than this needs work. None takes the repair's default."""
+    search: Search = field(default_factory=Search)
     allow_eval_edits: bool = False
     shrink: bool = False
     cover: bool = False
@@ -24,6 +26,9 @@ class FixSettings:
     """With `net`, how many patches the fixer writes at each step."""
     keep_notes: bool = True
     """With `net`, whether the fixer keeps notes from one step to the next."""
+    problem: str | None = None
+    basis: str | None = None
+    """For `try`: the user's complaint, and the quotation that backs the test which it adds."""
     max_growth: int | None = None
     push: bool = False
     pull_request: bool = False

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from upper.evaluate.engine_choice import model_name
 from upper.repair.author_review import keep_repair_sheet
 from upper.repair.commands import command, fix_again
+from upper.repair.findings import findings_of
 from upper.repair.git.branch import Repair
 from upper.repair.history import CaseHistory
 from upper.repair.journal import Paid
@@ -53,6 +54,7 @@ def write_outcome(run: RepairRun, status: RepairStatus) -> SkillOutcome:
         could_have_missed=_could_have_missed(after),
         waits=run.history.waits,
         blockers=[] if status == "passed" else standing_blockers(run),
+        findings=findings_of(run),
         cases=cases,
         attempts=repair.journal.attempts,
         notes=[*run.notes, *_notes(repair, cases, after)],
@@ -89,7 +91,7 @@ def read_summary(repair: Repair) -> SkillOutcome | None:
 def write_iteration(run: RepairRun) -> None:
     """Write the last version's trials as an ordinary result, for `diagnose`, `report` and skill-up."""
     cases = last_known_cases(run)
-    if not all(case.own for case in cases):
+    if not cases or not all(case.own for case in cases):
         return
     for engine in dict.fromkeys(case.request.label for case in cases):
         ours = [case for case in cases if case.request.label == engine]

@@ -1,5 +1,6 @@
 """Decide from the journal and the trials whether a repair has met its target, and what still blocks it."""
 
+from upper.repair.findings import open_findings
 from upper.repair.history import CaseHistory
 from upper.repair.run import RepairRun
 from upper.results.repair import Blocker
@@ -8,12 +9,17 @@ from upper.results.repair import Blocker
 def target_is_met(run: RepairRun) -> bool:
     """Whether every case ran on the last version, each failure was followed up, and no check is under the target."""
     cases = [case for case in run.cases() if not case.skipped]
+    if open_findings(run):
+        return False
+    if run.repair.tip.suite is None:
+        return True  # With no suite, the findings' tests are all that there is to pass.
     return bool(cases) and all(case.meets_target for case in cases)
 
 
 def standing_blockers(run: RepairRun) -> list[Blocker]:
     """Return the blockers since the last `fix` began, less the cases that have met the target since."""
     unmet = {case.case_id for case in run.cases() if not case.meets_target}
+    unmet.update(open_findings(run))
     waiting = {attempt.diff for attempt, _ in run.repair.journal.waiting}
     blockers = []
     for record in run.repair.journal.stuck:

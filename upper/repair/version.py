@@ -7,7 +7,7 @@ from pathlib import Path
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.request import TrialRequest, plan_trials
 from upper.evaluate.routing.neighbours import with_neighbours
-from upper.evaluate.subject import Subject, load_subject
+from upper.evaluate.subject import NO_SUITE, Subject, load_subject_or_bare
 from upper.repair.git.user_files import UserFolder
 from upper.skill.lint import Finding, lint_skill
 from upper.skill.snapshot import File, Snapshot
@@ -31,7 +31,7 @@ class Version:
             root = self._write(scratch)
             suite_file = root / named.relative_to(home) if named and named.is_relative_to(home) else named
             try:
-                return load_subject(root, suite_file, home=home)
+                return load_subject_or_bare(root, suite_file, home=home)
             except UpperError as error:
                 return error
 
@@ -43,7 +43,10 @@ class Version:
 
     @property
     def suite(self) -> Suite | None:
-        return None if isinstance(self._loaded, UpperError) else self._loaded.suite
+        """None if it does not load, or if the skill has none."""
+        if isinstance(self._loaded, UpperError) or self._loaded.suite is NO_SUITE:
+            return None
+        return self._loaded.suite
 
     @property
     def suite_error(self) -> str | None:
@@ -51,7 +54,7 @@ class Version:
 
     @property
     def runnable(self) -> bool:
-        return self.suite is not None and not self.suite.broken_cases
+        return not isinstance(self._loaded, UpperError) and not self._loaded.suite.broken_cases
 
     @cached_property
     def cases(self) -> dict[str, Case]:
@@ -71,7 +74,7 @@ class Version:
         """Raises if any case is broken: a repair of only the readable ones would prove too little."""
         for problem in self.subject.suite.broken_cases.values():
             raise problem.as_error()
-        return self.plan_for(self.subject.suite.cases)
+        return self.plan_for(self.subject.suite.cases) if self.suite else {}
 
     @property
     def plan_error(self) -> UpperError | None:
@@ -83,6 +86,8 @@ class Version:
 
     def plan_for(self, cases: Sequence[Case]) -> Plan:
         """Trigger cases meet the skills beside this one, as they would in use."""
+        if not cases and not self.suite:
+            return {}
         return plan_of(self._among_neighbours, self._options, cases)
 
     @property

@@ -21,11 +21,15 @@ def state_in_words(finding: Finding) -> str:
     return f"{words}, {finding.harm} harm" if finding.harm else words
 
 
+def finding_heading(finding: Finding) -> Text:
+    state = (state_in_words(finding).capitalize(), f"bold {_COLOURS[finding.state]}")
+    return Text.assemble(state, ": ", one_line(finding.summary))
+
+
 def finding_lines(findings: Sequence[Finding]) -> list[Text]:
     lines = []
     for finding in findings:
-        state = (state_in_words(finding).capitalize(), f"bold {_COLOURS[finding.state]}")
-        lines.append(Text.assemble(state, ": ", one_line(finding.summary)))
+        lines.append(finding_heading(finding))
         if finding.basis:
             lines.append(Text(f"  Basis: {one_line(finding.basis)}", "dim"))
         if finding.test:

@@ -40,6 +40,11 @@ def _repair_suite(outcome: SkillOutcome) -> Element:
     for case in outcome.cases:
         names = {case.id, case.id.rpartition("@")[0]}
         _repair_case(suite, case, [blocker for blocker in outcome.blockers if names & set(blocker.cases)])
+    for finding in outcome.findings:
+        if finding.test and not finding.case:
+            test = _test_case(suite, finding.test, 0)
+            if finding.state != "fixed":
+                _failure(test, finding.summary)
     # A repair that ended early has no failing case to show for it, and must not read as green.
     if outcome.status != "passed" and suite.find("testcase/failure") is None and suite.find("testcase/error") is None:
         _error(_test_case(suite, "repair", 0), _explained(words.spaced(outcome.status), outcome.blockers))

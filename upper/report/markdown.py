@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from upper.report import words
 from upper.report.escape import code, escaped, fenced, table
+from upper.report.faults import state_in_words
 from upper.report.verdicts import lift_detail
+from upper.results.finding import Finding
 from upper.results.lift import measure_lift
 from upper.results.repair import Attempt, Blocker, FixOutcome, SkillOutcome
 from upper.results.run import Run
@@ -85,12 +87,26 @@ def _repair_parts(outcome: SkillOutcome) -> Iterator[str]:
     if flags := words.flag_lines(outcome):
         yield "### Check before merging"
         yield _bullets(map(escaped, flags))
+    if outcome.findings:
+        yield "### Findings"
+        yield _bullets(map(_finding_line, outcome.findings))
     yield _case_table(outcome)
     yield from (escaped(note) for note in words.evidence_lines(outcome))
     for blocker in outcome.blockers:
         yield from _blocker_parts(blocker)
     for attempt in outcome.attempts:
         yield from _attempt_parts(attempt)
+
+
+def _finding_line(finding: Finding) -> str:
+    parts = [f"**{state_in_words(finding).capitalize()}:** {escaped(finding.summary)}"]
+    if finding.test:
+        parts.append(f"Test: {code(finding.test)}")
+    if finding.basis:
+        parts.append(f"Basis: {escaped(finding.basis)}")
+    if finding.detail and finding.state != "fixed":
+        parts.append(escaped(finding.detail))
+    return "\n  - ".join(parts)
 
 
 def _case_table(outcome: SkillOutcome) -> str:

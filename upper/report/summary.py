@@ -7,6 +7,7 @@ from rich.text import Text
 
 from upper.report import blocks, words
 from upper.report.blocks import coloured, labelled, say
+from upper.report.faults import finding_lines
 from upper.report.run_summary import MAX_ROWS, print_runs
 from upper.report.text import one_line, plain, quoted
 from upper.results.repair import Attempt, Diagnosis, DryRun, FixOutcome, SkillOutcome
@@ -46,7 +47,8 @@ def print_repair(console: Console, outcome: SkillOutcome) -> None:
     name = (f"{one_line(outcome.skill)}: ", "bold")
     say(console, Text(), Text.assemble(name, coloured(outcome.status), f". {words.progress_line(outcome)}"))
     _print_cases(console, outcome)
-    lines = [_attempt_line(attempt) for attempt in outcome.attempts]
+    lines = finding_lines(outcome.findings)
+    lines += [_attempt_line(attempt) for attempt in outcome.attempts]
     lines += [Text(one_line(note, 2000)) for note in words.evidence_lines(outcome)]
     lines += [Text(f"Flag: {one_line(flag, 2000)}", "yellow") for flag in words.flag_lines(outcome)]
     for blocker in outcome.blockers:

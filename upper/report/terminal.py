@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.text import Text
 
 from upper.report import blocks, words
+from upper.report.faults import finding_heading
 from upper.report.progress import Board, Row
 from upper.report.text import clean, one_line
 from upper.results import events
@@ -74,6 +75,9 @@ class Display:
                     self._proposal(event.skill, event)
                 case events.PatchDecided():
                     self._decided(event)
+                case events.FaultsFound():
+                    for finding in event.findings:
+                        self._say(event.skill, finding_heading(finding))
                 case events.Blocked():
                     heading = blocks.blocker_heading(event.blocker)
                     self._say(event.skill, heading + Text(f". {one_line(event.blocker.detail, 160)}"))

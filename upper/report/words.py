@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from upper.models.usage import Usage
+from upper.results.finding import SEARCH_HINT
 from upper.results.repair import Attempt, CaseOutcome, Estimate, FixOutcome, SkillOutcome, Spent, Tally
 from upper.results.run import Run
 from upper.results.trial import Trial
@@ -138,6 +139,14 @@ def case_note(case: CaseOutcome) -> str:
 
 
 def progress_line(outcome: SkillOutcome) -> str:
+    if not outcome.findings:
+        return _cases_line(outcome)
+    fixed = sum(finding.state == "fixed" for finding in outcome.findings)
+    findings = f"{fixed} of {plural(len(outcome.findings), 'finding')} fixed"
+    return f"{findings}; {_cases_line(outcome)}" if outcome.cases else findings
+
+
+def _cases_line(outcome: SkillOutcome) -> str:
     before, after = outcome.before, outcome.after
     now = f"{after.passed} of {plural(after.total, 'case')} pass" if after.total else "no result on the last version"
     unrun = sum(case.state == "not_run" for case in outcome.cases)
@@ -210,4 +219,5 @@ def skills_line(outcome: FixOutcome) -> str:
 
 
 def is_eventful(outcome: SkillOutcome) -> bool:
-    return bool(outcome.status != "passed" or outcome.attempts or outcome.blockers or outcome.notes)
+    notes = [note for note in outcome.notes if note != SEARCH_HINT]
+    return bool(outcome.status != "passed" or outcome.attempts or outcome.blockers or outcome.findings or notes)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from upper.results.finding import Finding
 from upper.results.repair import Attempt, Blocker, Cause
 from upper.results.run import Run
 from upper.results.trial import Trial
@@ -57,6 +58,12 @@ class IterationStarted(Event):
 @dataclass(frozen=True)
 class IterationFinished(Event):
     run: Run
+
+
+@dataclass(frozen=True)
+class FaultsFound(Event):
+    skill: str
+    findings: list[Finding]
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,14 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-Source = Literal["complaint", "session", "audit"]
+Source = Literal["complaint", "session", "audit", "review"]
 FindingState = Literal["fixed", "reproduced", "not_reproduced", "question"]
 Harm = Literal["high", "medium", "low"]
 WORST_FIRST: tuple[Harm, ...] = ("high", "medium", "low")
+SEARCH_HINT = (
+    "Most faults pass the evals. To find one, add --problem TEXT for something that went wrong, "
+    "--session last for a past conversation, or --audit."
+)
 
 
 class Finding(BaseModel):

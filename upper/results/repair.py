@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from upper.results.finding import Finding
 from upper.results.proof import Judged, NetGain
 from upper.results.trial import Trial
 
@@ -15,7 +16,7 @@ GuardReason = Literal[
 GateReason = Literal[
     "gain", "net_gain", "judged_better", "eval_change", "no_harm", "no_gain", "regression", "environment"
 ]
-Purpose = Literal["repair", "shrink", "sibling", "cover", "drop", "improve"]
+Purpose = Literal["repair", "shrink", "sibling", "cover", "drop", "reproduce", "improve"]
 RepairStatus = Literal["passed", "blocked", "out_of_budget", "interrupted"]
 
 
@@ -138,6 +139,7 @@ class SkillOutcome(BaseModel):
     """The batches of runs that this command ran, one after the other."""
     blockers: list[Blocker] = []
     report: str | None = None
+    findings: list[Finding] = []
     cases: list[CaseOutcome] = []
     attempts: list[Attempt] = []
     notes: list[str] = []

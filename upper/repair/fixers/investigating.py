@@ -1,6 +1,6 @@
 """The fixer for capable models: it reads, searches, runs and edits before it answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -54,41 +54,53 @@ class InvestigatingFixer:
         return self._investigate("fixer/shrink", brief)
 
     def _investigate(self, task: str, brief: Brief) -> Proposal | NoPatch:
-        workbench = FixerTools(brief)
-        answers: list[Proposal | NoPatch] = []
-
-        def propose(call: Propose) -> str:
-            if workbench.files == brief.files:
-                raise ToolFailure("No file has changed yet. Make the edits first, or call report_blocker.")
-            answers.append(Proposal(workbench.files, call.cause, call.summary, call.evidence))
-            return "Submitted."
-
-        def report_blocker(call: ReportBlocker) -> str:
-            answers.append(NoPatch(call.cause, call.evidence, call.next_step, call.cases))
-            return "Reported."
-
         def suite_format(_: Nothing) -> str:
             return render("fixer/suite_format", format=brief.subject.suite.format)
 
-        tools = [
-            *workbench.tools(),
-            *brief.tools,
-            Tool("suite_format", "Read how cases are written. Call it before you edit one.", Nothing, suite_format),
-            Tool("propose_patch", "Submit your edits as one patch. This ends your work.", Propose, propose, final=True),
-            Tool(
-                "report_blocker", "Say why no patch can help. This ends your work.", ReportBlocker, report_blocker, True
-            ),
-        ]
+        extra = Tool("suite_format", "Read how cases are written. Call it before you edit one.", Nothing, suite_format)
         system = render("fixer/system", verification=is_verification_skill(brief.subject.skill))
         own = brief.files.select(lambda path: not brief.subject.suite.owns(path))
         inline = inline_files(own, brief.hint.files if brief.hint else ())
-        briefing = render(task, brief=brief, inline=inline)
-        messages = [Message(role="user", content=briefing, pictures=workbench.first_pictures())]
-        run_tools(self._model, system, messages, tools, max_steps=_STEPS, max_broken_steps=_BROKEN_STEPS)
-        if not answers:
-            messages.append(Message(role="user", content=render("fixer/conclude")))
-            run_tools(self._model, system, messages, tools, max_steps=_STEPS_TO_CONCLUDE)
-        return answers[0] if answers else NoPatch("unknown", "the fixer stopped without a patch or a finding")
+        return investigate(self._model, system, render(task, brief=brief, inline=inline), FixerTools(brief), [extra])
+
+
+def investigate(
+    model: Model,
+    system: str,
+    task: str,
+    workbench: FixerTools,
+    extra_tools: Sequence[Tool] = (),
+    objection: Callable[[Snapshot], str | None] | None = None,
+) -> Proposal | NoPatch:
+    """Let the model work until it proposes a patch or gives up. A patch with an `objection` goes back to it."""
+    start = workbench.files
+    answers: list[Proposal | NoPatch] = []
+
+    def propose(call: Propose) -> str:
+        if workbench.files == start:
+            raise ToolFailure("No file has changed yet. Make the edits first, or call report_blocker.")
+        reason = objection(workbench.files) if objection else None
+        if reason:
+            raise ToolFailure(reason)
+        answers.append(Proposal(workbench.files, call.cause, call.summary, call.evidence))
+        return "Submitted."
+
+    def report_blocker(call: ReportBlocker) -> str:
+        answers.append(NoPatch(call.cause, call.evidence, call.next_step, call.cases))
+        return "Reported."
+
+    tools = [
+        *workbench.tools(),
+        *extra_tools,
+        Tool("propose_patch", "Submit your edits as one patch. This ends your work.", Propose, propose, final=True),
+        Tool("report_blocker", "Say why no patch can help. This ends your work.", ReportBlocker, report_blocker, True),
+    ]
+    messages = [Message(role="user", content=task)]
+    run_tools(model, system, messages, tools, max_steps=_STEPS, max_broken_steps=_BROKEN_STEPS)
+    if not answers:
+        messages.append(Message(role="user", content=render("fixer/conclude")))
+        run_tools(model, system, messages, tools, max_steps=_STEPS_TO_CONCLUDE)
+    return answers[0] if answers else NoPatch("unknown", "the fixer stopped without a patch or a finding")
 
 
 def inline_files(files: Snapshot, suspects: Sequence[str] = ()) -> dict[str, str]:

@@ -1,0 +1,54 @@
+"""The part of a `fix` that starts from a complaint, a conversation or an audit, and not from a failing case."""
+
+from collections.abc import Sequence
+
+from upper.findings.complaint import Complaint
+from upper.repair.commands import command
+from upper.repair.findings import findings_of, found_in, retest_findings
+from upper.repair.git.publish import adopt_pushed_branch
+from upper.repair.goals.find import FindFaults, unreproduced_blocker
+from upper.repair.goals.mend_findings import MendFindings
+from upper.repair.goals.resume import ResumePatches
+from upper.repair.goals.share_harm_search import ShareHarmSearch
+from upper.repair.loop import repair
+from upper.repair.run import RepairRun
+from upper.results.finding import SEARCH_HINT
+from upper.results.repair import Blocker
+
+
+def find_and_mend(run: RepairRun, complaints: Sequence[Complaint] = ()) -> bool:
+    """Return False if the repair ends here, since all that was asked for is a complaint that does not reproduce."""
+    search = run.settings.search
+    if search.is_wanted and run.settings.publishes:
+        adopt_pushed_branch(run)
+    repair(run, [FindFaults(complaints)])
+    if unreproduced_blocker(run) and not search.audit:
+        settle_findings(run)
+        return False
+    if found_in(run.repair.journal):
+        mend = MendFindings()
+        repair(run, [ResumePatches(), mend, ShareHarmSearch(), mend])
+    return True
+
+
+def settle_findings(run: RepairRun) -> None:
+    """Test the findings on the last version, and give a blocker to each that is left without a repair or a reason."""
+    retest_findings(run)
+    unreproduced = unreproduced_blocker(run)
+    if unreproduced:
+        run.block(unreproduced, whole_repair=True)
+        return
+    for finding in findings_of(run):
+        name = str(finding.case or finding.test)
+        if finding.state == "reproduced" and name not in run.blocked_cases:
+            detail = f"No patch is shown to mend: {finding.summary}"
+            step = (
+                f"`{command(run.repair, 'fix')}` tries again. For a fault that shows only now and then, add --target 1."
+            )
+            run.block(Blocker(cause="unknown", cases=[name], detail=detail, next_step=step))
+
+
+def point_to_searches(run: RepairRun) -> None:
+    """A suite that passes at once says little about the faults that it does not look for."""
+    if not (run.repair.has_commits or run.settings.search.is_wanted):
+        run.notes.append(SEARCH_HINT)
