@@ -6,8 +6,10 @@ import pytest
 
 import upper as library
 from tests.support.chats import script_chat
+from tests.support.faulty import script_models
 from tests.support.files import write_files
 from tests.support.model_server import call
+from tests.support.repairs import FIXER, edits
 from tests.support.skills import write_skill
 from upper.evaluate.options import TrialOptions
 from upper.improve.pairs import Judgement
@@ -99,3 +101,25 @@ def test_a_single_chat_request_writes_the_page(upper, run_twice, model_server):
     script_chat(model_server, call("open_review"))
     assert upper("chat", run_twice, "-m", "let me compare them", "--fixer", "openai/m").code == 0
     assert "Hello there." in (run_twice.parent / "greet-workspace/review.html").read_text()
+
+
+def test_a_comment_ends_in_a_committed_case_and_a_repair(upper, run_twice, served, model_server):
+    session, server = served
+    fetch(f"{server.url}notes", {"notes": {session.sheet.pairs[0].id: {"comment": "it must say ahoy"}}})
+    case = {"id": "crew", "messages": ["Greet the crew."], "must_contain": ["ahoy"]}
+    basis = {"kind": "user", "quote": "it must say ahoy"}
+    submits = call("submit_case", summary="Wrong greeting", cause="No rule.", basis=basis, case=case)
+    script_models(model_server, [submits], [edits("Hello there.", "Hello and ahoy.")])
+    outcome = upper("fix", run_twice, *FIXER, "--json").json["skills"][0]
+    assert [(found["source"], found["state"]) for found in outcome["findings"]] == [("review", "fixed")]
+    assert "Greet ann." in model_server.requests[0].text
+    diff = upper("status", run_twice, "--diff", "--json").json["diff"]
+    assert "evals/cases/crew.yaml" in diff and "+Hello and ahoy." in diff
+    assert session.outcome().comments == []
+
+
+def test_with_no_model_a_comment_stays_open(upper, run_twice, served):
+    session, server = served
+    fetch(f"{server.url}notes", {"notes": {session.sheet.pairs[0].id: {"comment": "it must say ahoy"}}})
+    outcome = upper("fix", run_twice, "--json").json["skills"][0]
+    assert "1 review comment could not be worked on" in outcome["notes"][0] and session.outcome().comments

@@ -23,6 +23,7 @@ from upper.repair.goals.siblings import AddSiblingCases
 from upper.repair.journal import Began, Closed, Settled
 from upper.repair.loop import Goal, repair
 from upper.repair.measuring import find_failures
+from upper.repair.review_comments import as_complaint, close_comments, comments_to_work_on
 from upper.repair.run import RepairRun
 from upper.repair.summary import read_summary, save_summary, write_iteration, write_outcome
 from upper.repair.verdict import standing_blockers, target_is_met
@@ -58,7 +59,7 @@ def goals_of(run: RepairRun) -> list[Goal[Any]]:
     mend: Goal[Any] = MendFailures()
     if _works_on_samples(run):
         mend = GainOverall()
-    goals: list[Goal[Any]] = [ResumePatches(), FollowVotes()]
+    goals: list[Goal[Any]] = [ResumePatches()]
     if run.settings.cover:
         goals += [CoverRules(), mend, DropUnsoundCases()]
     goals.append(mend)
@@ -76,7 +77,9 @@ def _works_on_samples(run: RepairRun) -> bool:
 def _work(run: RepairRun, parallelism: int) -> RepairStatus:
     try:
         with run.budget.timed():
-            if not find_and_mend(run):
+            repair(run, [FollowVotes()])
+            comments = comments_to_work_on(run)
+            if not find_and_mend(run, [as_complaint(comment) for comment in comments]):
                 return "blocked"
             _first_runs(run, parallelism)
             repair(run, goals_of(run))
@@ -85,6 +88,7 @@ def _work(run: RepairRun, parallelism: int) -> RepairStatus:
                     run.block(blocker, whole_repair=True)
         _add_siblings(run)
         settle_findings(run)
+        close_comments(run, comments)
     except (KeyboardInterrupt, Stopped):
         return "interrupted"
     except OutOfBudget as error:
