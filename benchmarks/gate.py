@@ -160,8 +160,9 @@ def noisy_rows(repeats: int, gepa_repeats: int, seed: int) -> Iterator[Row]:
     yield row("Three cases from 50% to 95%", measure(suite(*[0.5] * 3), suite(*[0.95] * 3)))
     yield row("One case from 30% to 90%", measure(suite(0.3), suite(0.9)))
     yield row("One case from 50% to 70%", measure(suite(0.5), suite(0.7)))
-    among = measure(suite(0, 0, *[0.8] * 18), suite(1, 1, *[0.8] * 18))
-    yield row("Mends two cases, among 18 others at 80%", among)
+    for others in (3, 8, 18):
+        among = measure(suite(0, 0, *[0.8] * others), suite(1, 1, *[0.8] * others))
+        yield row(f"Mends two cases, among {others} others at 80%", among)
 
 
 def steady_rows() -> Iterator[Row]:

@@ -42,7 +42,14 @@ class Candidate:
     def sampler(self, plans: Mapping[str, Plan] | None = None) -> Sampler:
         """Return a sampler whose trials are stored under this patch's name. `plans` is by side."""
         plans = plans or {"old": self.plan_of(self.old), "new": self.plan_of(self.new)}
-        return self.run.history.sampler(plans, f"{self.patch.base[:8]}-{self.patch.files[:8]}")
+        # The rest of a harmful patch meets the same old skill, and was not chosen by how that did on its gains.
+        whole = self.run.repair.journal.patches.get(self.patch.rest_of or 0)
+        old_stem = _stem(whole) if whole and whole.base == self.patch.base else None
+        return self.run.history.sampler(plans, _stem(self.patch), old_stem=old_stem)
+
+
+def _stem(patch: Patch) -> str:
+    return f"{patch.base[:8]}-{patch.files[:8]}"
 
 
 def broken_script_tests(candidate: Candidate) -> GateResult | None:

@@ -209,15 +209,21 @@ class History:
         """Run each case until it has `times` trials of its own. Returns whether any was needed."""
         return bool(self.run_more([(case, max(times - len(case.own), 0)) for case in cases], label))
 
-    def sampler(self, plans: Mapping[str, Plan], stem: str, label: str | None = None) -> Sampler:
-        """Return what the gate draws through. `plans` is by side, and `stem` names this comparison in the store."""
+    def sampler(
+        self, plans: Mapping[str, Plan], stem: str, label: str | None = None, old_stem: str | None = None
+    ) -> Sampler:
+        """Return what the gate draws through. `plans` is by side, and `stem` names this comparison in the store.
+
+        `old_stem` names another comparison, whose trials of the old side serve this one too.
+        """
 
         def sample(draws: Sequence[Draw]) -> list[Trial]:
             if not draws:
                 return []
             wanted = []
             for draw in draws:
-                wanted.append((plans[draw.side][draw.case], f"{stem}-{draw.side}-{draw.step}-{draw.index}"))
+                name = old_stem if old_stem and draw.side == "old" else stem
+                wanted.append((plans[draw.side][draw.case], f"{name}-{draw.side}-{draw.step}-{draw.index}"))
             compares = any(draw.side == "old" for draw in draws)
             sides = [draw.side for draw in draws] if compares else []
             return self.draw(wanted, label or _STEP_LABELS.get(draws[0].step, draws[0].step), sides)

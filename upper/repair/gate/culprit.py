@@ -10,9 +10,10 @@ from upper.repair.gate.draws import ChecksByCase, Draws, Sampler, Unmeasured, sc
 _MOST_CASES = 3
 _FAILURE_COSTS = 3
 """In passes. A harmed check still passes now and then, and a healed one seldom fails."""
-_CONVINCING = 5
+_CONVINCING = 6
 _HOPELESS = -6
-_ROUNDS = 8
+_ROUNDS = 12
+_MOST_AT_ONCE = 3
 
 
 def healed_version(sample: Sampler, versions: Sequence[str], harmed: ChecksByCase) -> str | None:
@@ -28,12 +29,17 @@ def healed_version(sample: Sampler, versions: Sequence[str], harmed: ChecksByCas
                 failed += len(harmed[case]) - score
         return passed - _FAILURE_COSTS * failed
 
-    # One case alone runs twice a round, so that it takes no more waits than several.
-    each_round = cases * 2 if len(cases) == 1 else cases
     leaders = list(versions)
     for _ in range(_ROUNDS):
+        # Each failure rules a version out, so a round stays small until one version is left.
+        times = max(_CONVINCING - credit(leaders[0]), 1) if len(leaders) == 1 else 1
+        wanted = []
+        for version in leaders:
+            ran = sum(len(draws.outcomes(version, case)) for case in cases)
+            for run in range(ran, ran + min(times, _MOST_AT_ONCE)):
+                wanted.append((version, cases[run % len(cases)], "locate"))
         try:
-            draws.run([(version, case, "locate") for version in leaders for case in each_round])
+            draws.run(wanted)
         except Unmeasured:
             return None
         best = max(map(credit, versions))

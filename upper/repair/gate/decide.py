@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from upper.repair.gate.draws import REDRAWS, ChecksByCase, Draws, GateResult, Sampler, Unmeasured
 from upper.repair.gate.gain import SCREENS, confirm, screen
-from upper.repair.gate.harm import find_harm, first_runs
+from upper.repair.gate.harm import find_harm, first_runs, looks_harmful
 from upper.results.trial import Trial
 from upper.system.text import clip, plural
 
@@ -24,6 +24,10 @@ def prove_gain(sample: Sampler, cases: Sequence[str], failing: ChecksByCase, ext
         if not moved:
             detail = f"No check that had failed passed with the patch, in {SCREENS} runs each of {', '.join(failing)}."
             return GateResult("rejected", "no_gain", detail, list(failing))
+        if looks_harmful(draws, failing):
+            harm = find_harm(draws, cases, failing)
+            if harm:
+                return harm
         others = [case for case in cases if case not in moved]
         result = confirm(draws, moved, max(extra_rounds, 0), first_runs(draws, others, len(cases)))
         if result.verdict != "accepted":

@@ -18,7 +18,8 @@ STEP = 3
 MOST_RUNS = 15
 MOST_RUNS_WHILE_SUSPECT = 30
 SUSPECT = Fraction(1, 5)
-_AT_ONCE = 4
+_AT_ONCE = 3
+_STRICTNESS = 4
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class _Suspect:
 
     @property
     def cleared(self) -> bool:
-        if self.failures == 1 and len(self.new) >= RUNS_FOR_A_FAILURE:
+        if len(self.new) >= self.failures * RUNS_FOR_A_FAILURE:
             return True
         if len(self.old) >= FIRST_OLD_RUNS and not sum(self.old):
             return True
@@ -67,6 +68,15 @@ def first_runs(draws: Draws, cases: Sequence[str], suite_size: int) -> list[Want
     return wanted
 
 
+def looks_harmful(draws: Draws, failing: ChecksByCase) -> bool:
+    """Whether the screen alone showed several new failures. Harm is then looked for before the gain is paid for."""
+    new_failures = 0
+    for case, failed_before in failing.items():
+        for outcome in draws.outcomes("new", case)[:1]:
+            new_failures += len(outcome.failed.difference(failed_before))
+    return new_failures > 1
+
+
 def find_harm(draws: Draws, cases: Sequence[str], failing: ChecksByCase) -> GateResult | None:
     """Return a refusal if the patch harms a check. `failing` has those that the old skill is known to fail."""
     draws.run(first_runs(draws, cases, len(cases)))
@@ -80,7 +90,7 @@ def find_harm(draws: Draws, cases: Sequence[str], failing: ChecksByCase) -> Gate
                 suspects.append(suspect)
         if not suspects:
             return _newly_unscored(draws, cases)
-        refusal = _refusal(suspects, len(cleared))
+        refusal = _refusal(draws, cases, suspects, len(suspects) + len(cleared))
         if refusal:
             return refusal
         draws.run(_next_runs(suspects, failing))
@@ -101,8 +111,8 @@ def _suspects(draws: Draws, cases: Sequence[str]) -> list[_Suspect]:
     return found
 
 
-def _refusal(suspects: Sequence[_Suspect], cleared: int) -> GateResult | None:
-    """Test the worst check of each case, alone and together."""
+def _refusal(draws: Draws, cases: Sequence[str], suspects: Sequence[_Suspect], doubted: int) -> GateResult | None:
+    """Test the worst check of each case, alone and together. `doubted` counts all checks that have failed."""
     worst: dict[str, _Suspect] = {}
     for suspect in sorted(suspects, key=lambda suspect: suspect.p):
         if suspect.failures > 1 and suspect.old_leads:
@@ -111,17 +121,25 @@ def _refusal(suspects: Sequence[_Suspect], cleared: int) -> GateResult | None:
         return None
     alone = min(suspect.p for suspect in worst.values())
     together = p_value([(suspect.old, suspect.new) for suspect in worst.values()])
-    # The more checks have been in doubt, the likelier some of them start badly by chance.
-    level = HARM_LEVEL / (len(suspects) + cleared) / LOOKS
     p = min(alone, together)
-    if p > level:
+    if p > HARM_LEVEL / max(doubted, _chances_to_look_bad(draws, cases)):
         return None
     detail = f"The patch does harm: {'; '.join(map(str, worst.values()))} ({describe_p(p)})."
     harmed = {case: [suspect.check] for case, suspect in worst.items()}
     return GateResult("rejected", "regression", detail, list(worst), harmed)
 
 
-LOOKS = 1
+def _chances_to_look_bad(draws: Draws, cases: Sequence[str]) -> int:
+    """Return how much stricter the test must be, since the suspects were picked as the worst of the suite.
+
+    That grows with the cases, and most where one check stands for a whole case and so carries all its noise.
+    The factor keeps false refusals at about 3% on suites of 3 to 20 flaky cases in `benchmarks/gate.py`.
+    """
+    first = [outcome for case in cases for outcome in draws.outcomes("new", case)[:1]]
+    checks = 0
+    for outcome in first:
+        checks += len((outcome.passed | outcome.failed) - {WHOLE_CASE}) or 1
+    return _STRICTNESS * len(first) * (len(first) - 2) // checks
 
 
 def _next_runs(suspects: Sequence[_Suspect], failing: ChecksByCase) -> list[Wanted]:
@@ -132,6 +150,8 @@ def _next_runs(suspects: Sequence[_Suspect], failing: ChecksByCase) -> list[Want
         old, new = len(suspect.old), len(suspect.new)
         if suspect.check in failing.get(suspect.case, ()) and old < FIRST_OLD_RUNS and not sum(suspect.new):
             more_old, more_new = FIRST_OLD_RUNS - old, 0
+        elif new == 1:
+            more_old, more_new = 0, 1
         elif suspect.failures == 1:
             more_old, more_new = 0, RUNS_FOR_A_FAILURE - new
         elif compared < _AT_ONCE:

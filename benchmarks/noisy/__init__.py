@@ -1,0 +1,1 @@
+"""Whole repairs of a simulated suite whose checks are as noisy as real ones."""
