@@ -1,21 +1,35 @@
-"""The results of skill-up and of skill-creator."""
+"""The results of skill-up, of skill-creator and of `claude plugin eval`."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from upper.models.usage import Usage
-from upper.results.foreign_shapes import Benchmark, Expectation, Grading, Metadata, Result, Row, Side, Timing
+from upper.results.foreign_folders import case_and_side, run_folder, side_named
+from upper.results.foreign_plugin_eval import is_aggregate, read_aggregate
+from upper.results.foreign_shapes import (
+    GRADING_LISTS,
+    Benchmark,
+    Expectation,
+    Grading,
+    Metadata,
+    Result,
+    Row,
+    Side,
+    Timing,
+)
 from upper.results.layout import RESULT, iteration_number
 from upper.results.run import Run
 from upper.results.state import read_json
 from upper.results.trial import Assertion, Check, Configuration, Status, Trial, check_id
 from upper.suite.transcript import Entry
 from upper.system.errors import UpperError
+from upper.system.events import warn
 from upper.system.secrets import redact, redact_data
 
 _NO_CASES = "this file holds no checks of single cases; name a result.json or a folder of gradings"
-_BASELINES = ("without_skill", "old_skill", "baseline")
 
 
 def read_foreign_file(path: Path) -> Run:
@@ -23,7 +37,9 @@ def read_foreign_file(path: Path) -> Run:
     keys = set(data) if isinstance(data, dict) else set()
     if "case_results" in keys:
         return _from_result(Result.model_validate(data), path)
-    if keys & {"expectations", "assertion_results", "assertions"} and "eval_id" not in keys:
+    if is_aggregate(keys):
+        return read_aggregate(data, path)
+    if path.name == "grading.json" or (keys & {*GRADING_LISTS[:3]} and "eval_id" not in keys):
         return _run_of([_from_grading(path)], path)
     if path.name == "benchmark.json" and (path.parent / RESULT).is_file():
         return read_foreign_file(path.parent / RESULT)
@@ -39,7 +55,26 @@ def read_foreign_file(path: Path) -> Run:
 def read_grading_folders(folder: Path) -> Run | None:
     """skill-creator's `<case>/<configuration>/[run-N/]grading.json`."""
     paths = sorted(path for depth in range(4) for path in folder.glob("*/" * depth + "grading.json"))
-    return _run_of([_from_grading(path) for path in paths], folder) if paths else None
+    if not paths:
+        return None
+    _check_cases_differ(paths)
+    return _run_of([_from_grading(path) for path in paths], folder)
+
+
+def unreadable(error: ValidationError, path: Path) -> UpperError:
+    first = error.errors()[0]
+    where = ".".join(str(part) for part in first["loc"])
+    return UpperError(f"this result cannot be read: {where}: {first['msg'].removeprefix('Value error, ')}", path)
+
+
+def _check_cases_differ(gradings: Sequence[Path]) -> None:
+    """In `eval-1/opus/` and `eval-2/opus/`, the last folder is no case but a side that upper does not know."""
+    folders: dict[tuple[str, Configuration], Path] = {}
+    for path in gradings:
+        case, side = case_and_side(run_folder(path))
+        if folders.setdefault((case.name, side), case) != case:
+            message = f"cannot tell what `{case.name}` is; name such folders with_skill and without_skill"
+            raise UpperError(message, case)
 
 
 def _from_result(result: Result, path: Path) -> Run:
@@ -99,27 +134,43 @@ def _from_counts(data: dict[str, Any], path: Path) -> Run:
 
 
 def _from_grading(path: Path) -> Trial:
-    folder = path.resolve().parent
-    side = folder.parent if folder.name.startswith("run-") else folder
-    case = side.parent if side.name in ("with_skill", "new_skill", *_BASELINES) else side
+    folder = run_folder(path)
+    case, side = case_and_side(folder)
     metadata = Metadata.model_validate(_optional(case / "eval_metadata.json"))
     timing = Timing.model_validate(_optional(folder / "timing.json"))
     case_id = case.name if path.name == "grading.json" else path.stem.removesuffix("-grading")
-    trial = _trial(case_id, side.name, Grading.model_validate(_optional(path)), None)
+    trial = _trial(case_id, side, _read_grading(path), None)
     trial.title, trial.prompt, trial.response = metadata.eval_name, metadata.prompt, _saved_reply(folder / "outputs")
     trial.duration_ms, trial.usage = int(timing.duration_ms), _usage(timing.total_tokens, 0)
     trial.details = {"eval_id": metadata.eval_id} if metadata.eval_id else {}
     return _with_transcript(trial)
 
 
+def _read_grading(path: Path) -> Grading:
+    data = _optional(path)
+    if isinstance(data, list):
+        data = {"expectations": data}
+    if not isinstance(data, dict) or not data.keys() & {"status", *GRADING_LISTS}:
+        raise UpperError("this grading lists no checks; put them under `expectations`", path)
+    try:
+        return Grading.model_validate(data)
+    except ValidationError as error:
+        raise unreadable(error, path) from error
+
+
 def _trial(case_id: str, side: str, grading: Grading, status: Status | None) -> Trial:
     assertions = [item.assertion() for item in grading.items]
-    by_checks: Status = "SKIP" if not assertions else "PASS" if all(item.passed for item in assertions) else "FAIL"
-    configuration: Configuration = "without_skill" if side in _BASELINES else "with_skill"
+    graded = [item for item in assertions if not item.skipped]
+    by_checks: Status = "SKIP"
+    if graded:
+        by_checks = "PASS" if all(item.passed for item in graded) else "FAIL"
+    configuration = side_named(side)
+    if configuration is None and side:
+        warn(f"The result's configuration `{side}` is read as with_skill.")
     return Trial(
         case_id=case_id,
         status=status or grading.status or by_checks,
-        configuration=configuration,
+        configuration=configuration or "with_skill",
         assertions=assertions,
         checks=checks_of(assertions),
     )

@@ -3,10 +3,19 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import AliasChoices, ConfigDict, Field
+from pydantic import AliasChoices, ConfigDict, Field, field_validator, model_validator
 
 from upper.results.trial import Assertion, Status
 from upper.system.lenient import Lenient
+
+GRADING_LISTS = ("assertion_results", "expectations", "assertions", "expectation_results", "results", "checks")
+_VERDICT_KEYS = ("passed", "pass", "met", "satisfied", "success", "ok", "verdict", "result", "status", "grade")
+_VERDICTS = {
+    **dict.fromkeys(("true", "yes", "1", "pass", "passed", "met", "ok", "success"), True),
+    **dict.fromkeys(("false", "no", "0", "fail", "failed", "not_met", "unmet", "partial"), False),
+}
+_NO_VERDICT = ("skip", "skipped", "n/a", "not_applicable")
+_WORDING = AliasChoices("text", "name", "description", "assertion", "expectation", "criterion", "check", "id")
 
 
 class _Open(Lenient):
@@ -14,10 +23,26 @@ class _Open(Lenient):
 
 
 class Expectation(_Open):
-    text: str = Field("", validation_alias=AliasChoices("text", "name", "description", "assertion"))
+    text: str = Field("", validation_alias=_WORDING)
     passed: bool = False
     skipped: bool = False
-    evidence: str | list[str] = ""
+    evidence: str | list[str] = Field("", validation_alias=AliasChoices("evidence", "reason", "explanation"))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_verdict(cls, item: Any) -> Any:
+        """Graders word it in many ways. One that cannot be read must not count as a failure."""
+        if not isinstance(item, dict) or item.get("skipped"):
+            return item
+        for key in _VERDICT_KEYS:
+            word = str(item.get(key)).strip().lower().replace(" ", "_").removesuffix(".0")
+            if word in _VERDICTS:
+                return {**item, "passed": _VERDICTS[word]}
+            if word in _NO_VERDICT:
+                return {**item, "passed": False, "skipped": True}
+        if any(key in item and item[key] is None for key in _VERDICT_KEYS):
+            return {**item, "passed": False, "skipped": True}
+        raise ValueError(f"give this check a `passed` that is true or false; it has {', '.join(item) or 'no keys'}")
 
     def assertion(self) -> Assertion:
         evidence = self.evidence if isinstance(self.evidence, str) else " ".join(self.evidence)
@@ -26,9 +51,13 @@ class Expectation(_Open):
 
 class Grading(_Open):
     status: Status | None = None
-    items: list[Expectation] = Field(
-        [], validation_alias=AliasChoices("assertion_results", "expectations", "assertions")
-    )
+    items: list[Expectation] = Field([], validation_alias=AliasChoices(*GRADING_LISTS))
+
+    @field_validator("status", mode="before")
+    @classmethod
+    def _in_capitals(cls, status: Any) -> Any:
+        word = str(status).upper()
+        return {"PASSED": "PASS", "FAILED": "FAIL", "SKIPPED": "SKIP"}.get(word, word)
 
 
 class Row(_Open):

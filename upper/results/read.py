@@ -7,7 +7,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from upper.results.foreign import read_foreign_file, read_grading_folders
+from upper.results.foreign import read_foreign_file, read_grading_folders, unreadable
+from upper.results.foreign_plugin_eval import newest_aggregate
 from upper.results.layout import RESULT, TRIALS, case_folders, iteration_number, iterations, output_path
 from upper.results.run import Run
 from upper.results.state import read_stored
@@ -16,7 +17,7 @@ from upper.system.events import warn
 
 
 def read_run(path: Path) -> Run:
-    """`path` is a result.json, grading.json or benchmark.json, an iteration's folder, or the folder of those."""
+    """Read a result file, the folder of one run, or the newest run in a folder of those."""
     if not path.exists():
         raise UpperError("there is no such result", path)
     if path.is_dir() and (path / RESULT).is_file():
@@ -24,16 +25,19 @@ def read_run(path: Path) -> Run:
     try:
         run = _read_folder(path) if path.is_dir() else _read_own(path) or read_foreign_file(path)
     except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(str(part) for part in first["loc"])
-        raise UpperError(f"this result cannot be read: {where}: {first['msg']}", path) from error
+        raise unreadable(error, path) from error
     if run is None:
         raise UpperError(f"this folder holds no {RESULT} and no grading.json", path)
     return run
 
 
 def _read_folder(folder: Path) -> Run | None:
-    return latest_run(folder) if iterations(folder) else read_grading_folders(folder)
+    if iterations(folder):
+        return latest_run(folder)
+    aggregate = newest_aggregate(folder)
+    if aggregate:
+        return read_foreign_file(aggregate)
+    return read_grading_folders(folder)
 
 
 def _read_own(path: Path) -> Run | None:
