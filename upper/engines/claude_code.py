@@ -39,16 +39,22 @@ class ClaudeCode(CliAgent):
             *("--allowedTools", ",".join([_TOOLS, *servers]), "--permission-mode", "default"),
             *("--mcp-config", str(write_mcp_config(job)), "--setting-sources", "project"),
             *("-p", "--output-format", "stream-json", "--verbose"),
-            *([f"--model={job.config.model}"] if job.config.model else []),
             *(["--max-turns", str(self.max_steps)] if self.max_steps else []),
         ]
+        setup.arguments += _case_arguments(job)
         if job.trigger_only:
             # Such a run is ended before its result, so each request must report its own tokens.
             setup.arguments.append("--include-partial-messages")
         return setup
 
     def turn_arguments(self) -> list[str]:
-        return ["--resume", self.session_id] if self.session_id else []
+        if self.session_id:
+            return ["--resume", self.session_id]
+        if self.job.setup.history:
+            path = self.job.scratch / "history.jsonl"
+            path.write_bytes(self.job.setup.history.data)
+            return ["--resume", str(path)]
+        return []
 
     def new_stream(self) -> Stream:
         return ClaudeStream()
@@ -61,6 +67,18 @@ class ClaudeCode(CliAgent):
         if total is None:
             return priced(stream.usage, "anthropic", stream.model)
         return stream.usage.model_copy(update={"cost_usd": total - earlier if total >= earlier else total})
+
+
+def _case_arguments(job: Job) -> list[str]:
+    arguments = []
+    model = job.config.model or job.setup.model
+    if model:
+        arguments.append(f"--model={model}")
+    if job.setup.system_prompt:
+        arguments.append(f"--append-system-prompt={job.setup.system_prompt}")
+    if job.setup.disallowed_tools:
+        arguments.append(f"--disallowedTools={','.join(job.setup.disallowed_tools)}")
+    return arguments
 
 
 def _settings(job: Job) -> dict[str, Any]:

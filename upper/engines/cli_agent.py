@@ -69,7 +69,7 @@ class CliAgent(ABC):
 
     @property
     def max_steps(self) -> int | None:
-        return int(self.job.config.kwargs.get("max_steps", 0)) or None
+        return int(self.job.config.kwargs.get("max_steps", 0)) or self.job.setup.max_steps
 
     def credentials(self, protocol: str) -> Credentials:
         config = self.job.config

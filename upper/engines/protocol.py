@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 from upper.engines.borrowed import Borrowed
 from upper.models.usage import Usage
-from upper.suite.model import EngineConfig, McpServer
+from upper.suite.model import AgentSetup, EngineConfig, McpServer
 from upper.suite.transcript import Entry
 from upper.system.container import Container
 
@@ -49,6 +49,7 @@ class Job:
     temporary_home: bool = False
     trigger_only: bool = False
     """Only the choice of skill matters, so the engine may stop once one has loaded."""
+    setup: AgentSetup = field(default_factory=AgentSetup)
 
 
 @dataclass

@@ -17,6 +17,8 @@ class Produced:
     files: dict[str, bytes] = field(default_factory=dict)
     not_kept: list[str] = field(default_factory=list)
     """Files beyond the limits on size and number."""
+    created: list[str] = field(default_factory=list)
+    """Those that were not there before, kept or not."""
 
 
 class OutputWatch:
@@ -32,7 +34,7 @@ class OutputWatch:
         for name, stamp in self._stamps().items():
             if stamp != self._before.get(name) and self._workspace / name not in ours:
                 sizes[name] = stamp[0]
-        produced = Produced()
+        produced = Produced(created=[name for name in sizes if name not in self._before])
         room = MAX_ARTIFACT_BYTES
         for name in by_importance(sizes, mentions):
             if sizes[name] > room or len(produced.files) >= MAX_PRODUCED_FILES:

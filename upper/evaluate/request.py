@@ -119,6 +119,8 @@ def plan_trials(
     here = options.runner == "upper" and not options.scheduler
     whole = WholeSuite(subject.home, subject.files, suite.file, suite.baseline) if options.runner != "upper" else None
     hidden = (subject.home, state_dir(subject.home), *([options.state_dir.resolve()] if options.state_dir else []))
+    if suite.file.startswith("../"):
+        hidden += ((subject.home / suite.file).resolve(),)
     environment = environment_to_run(suite.settings.environment, options)
     settings = suite.settings.model_copy(update={"environment": environment})
     in_container = bool(environment.image or (options.sandbox and sandbox_image()))

@@ -180,7 +180,7 @@ def plan_suite(
         plan = plans.setdefault((request.label, request.model_flag), [])
         plan.append(request)
         if baseline and not only_triggers(request.case):
-            case = request.case.model_copy(update={"should_trigger": None})
+            case = request.case.without_skill()
             plan.append(replace(request, case=case, configuration="without_skill"))
     for number in range(run.iterations * len(plans)):
         require_replaceable(output_folder(subject, options, run), number + 1)

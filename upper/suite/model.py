@@ -156,10 +156,18 @@ class GitContext(Part):
     remotes: dict[str, str] = {}
 
 
+class Scaffold(Part):
+    """A Bash script that fills the workspace, with the files around it, which it may copy from."""
+
+    files: Snapshot
+    script: str
+
+
 class Context(Part):
     repo_fixture: Snapshot | None = None
     git: GitContext | None = None
     files: dict[str, bytes] = {}
+    scaffold: Scaffold | None = None
 
 
 class FileContains(Part):
@@ -228,7 +236,87 @@ class ExitCodeRule(Part):
         return Expected()
 
 
-Rule = TextRule | ToolRule | FilesRule | ExitCodeRule
+class View(Part):
+    """One part of what an agent did."""
+
+    source: Literal["reply", "trace", "created_files", "mock_calls", "file"] = "reply"
+    path: str = ""
+
+
+class MatchRule(Part):
+    kind: Literal["matches"] = "matches"
+    pattern: str
+    javascript_flags: str | None = None
+    """None for an RE2 pattern."""
+    view: View = View()
+    count: int | None = None
+    """How often it must match. None is once or more."""
+
+    def expects(self) -> Expected:
+        if self.view.source == "created_files":
+            return Expected()
+        if self.count == 0:
+            return Expected.of_patterns([], [], [self.pattern])
+        return Expected.of_patterns([self.pattern], [], [])
+
+
+class CallPattern(Part):
+    tool: str
+    input_match: str = ""
+    """A JavaScript pattern over the call's input as JSON."""
+    plugin: str = ""
+    """For `Skill`, the name that may stand before a skill's own."""
+
+
+class CallCountRule(Part):
+    kind: Literal["tool_used"] = "tool_used"
+    call: CallPattern
+    least: int = 1
+    most: int | None = None
+
+    def expects(self) -> Expected:
+        if self.most == 0:
+            return Expected.of_patterns([], [], [self.call.input_match])
+        return Expected.of_patterns([self.call.input_match], [], [])
+
+
+class CallOrderRule(Part):
+    kind: Literal["tool_order"] = "tool_order"
+    before: CallPattern
+    after: CallPattern
+
+    def expects(self) -> Expected:
+        return Expected.of_patterns([self.before.input_match, self.after.input_match], [], [])
+
+
+class CallInputRule(Part):
+    """Every call of the tool has a value at `key` that is of the type, matches the pattern, or is among `values`."""
+
+    kind: Literal["tool_input"] = "tool_input"
+    tool: str
+    key: str
+    json_type: str = ""
+    pattern: str = ""
+    flags: str = ""
+    values: list[str] = []
+
+    def expects(self) -> Expected:
+        return Expected.together([Expected(alternatives=[self.values]), Expected.of_patterns([self.pattern], [], [])])
+
+
+class GlobRule(Part):
+    kind: Literal["file_matches"] = "file_matches"
+    glob: str
+    exists: bool = True
+    only_created: bool = False
+
+    def expects(self) -> Expected:
+        return Expected()
+
+
+PatternRule = MatchRule | CallCountRule | CallOrderRule | CallInputRule | GlobRule
+"""The rules that skill-up's YAML has no words for."""
+Rule = TextRule | ToolRule | FilesRule | ExitCodeRule | PatternRule
 
 
 class RuleJudge(Part):
@@ -274,6 +362,8 @@ class JudgeContext(Part):
     transcript_max_turns: int | None = None
     workspace_diff_max_lines: int | None = None
     attachments: list[Asset] = []
+    focus: View | None = None
+    """If set, the judge sees this in the place of the agent's files."""
 
 
 class AgentJudge(Part):
@@ -296,6 +386,22 @@ class AgentJudge(Part):
 
 
 Judge = RuleJudge | ScriptJudge | AgentJudge
+
+
+class AgentSetup(Part):
+    """How a case of `claude plugin eval` wants its agent started."""
+
+    max_steps: int | None = None
+    """If set, a run that reaches this limit or its time limit is graded as it stands."""
+    env: dict[str, str] = {}
+    model: str | None = None
+    system_prompt: str = ""
+    disallowed_tools: list[str] = []
+    history: Asset | None = None
+
+    @property
+    def needs_claude_code(self) -> bool:
+        return bool(self.system_prompt or self.disallowed_tools or self.history)
 
 
 class Case(Part):
@@ -322,6 +428,9 @@ class Case(Part):
     """Written by upper: its trials get none of the user's credentials but the model's."""
     needs_service: str | None = None
     """The real service that it would reach. It is skipped unless the user allows that."""
+    agent: AgentSetup = AgentSetup()
+    skill_only_judges: list[str] = []
+    """The ids of the judges that a run without the skill leaves out."""
 
     @property
     def has_checks(self) -> bool:
@@ -332,6 +441,11 @@ class Case(Part):
     def inputs(self) -> list[str]:
         """What the user says, turn by turn."""
         return [self.prompt] if self.prompt else [turn.content or turn.respond or "" for turn in self.turns]
+
+    def without_skill(self) -> "Case":
+        """Return the case without the checks that only a run with the skill could pass."""
+        judges = [judge for judge in self.judges if judge.id not in self.skill_only_judges]
+        return self.model_copy(update={"should_trigger": None, "judges": judges})
 
     def expects(self) -> Expected:
         """What all of its checks look for."""
@@ -352,9 +466,9 @@ class Settings(Part):
 
 
 class Suite(Part):
-    format: Literal["skill-up", "evals-json"]
+    format: Literal["skill-up", "evals-json", "plugin-eval"]
     file: str
-    """The main file, from the skill root."""
+    """The main file, from the skill root. For `claude plugin eval`, the suite's folder."""
     cases: list[Case]
     settings: Settings = Settings()
     parallelism: int = DEFAULT_PARALLELISM

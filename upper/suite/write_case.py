@@ -18,6 +18,7 @@ from upper.suite.model import (
     Judge,
     McpServer,
     Part,
+    PatternRule,
     Rule,
     RuleJudge,
     ScriptJudge,
@@ -25,6 +26,7 @@ from upper.suite.model import (
     ToolRule,
 )
 from upper.suite.write_yaml import dump_yaml
+from upper.system.errors import UpperError
 
 Values = dict[str, Any]
 
@@ -148,7 +150,9 @@ def _judge(judge: Judge, files: NewFiles) -> Values:
 
 def _agent_judge(judge: AgentJudge, files: NewFiles) -> Values:
     limit_keys = ("max_bytes", "transcript_max_turns", "workspace_diff_max_lines")
-    context = judge.context.model_dump(exclude={"attachments"}, exclude_defaults=judge.context.profile == "standard")
+    context = judge.context.model_dump(
+        exclude={"attachments", "focus"}, exclude_defaults=judge.context.profile == "standard"
+    )
     limits = filled(**{key: context.pop(key, None) for key in limit_keys})
     attachments = [filled(path=files.asset(asset), label=asset.label) for asset in judge.context.attachments]
     return filled(
@@ -173,6 +177,10 @@ def _skill(skill: SkillSource) -> Values:
 
 
 def _rule(rule: Rule) -> Values:
+    if isinstance(rule, PatternRule):
+        raise UpperError(
+            "skill-up's format has no rule for a pattern in a file or in a file's name; keep this suite as it is"
+        )
     if isinstance(rule, ExitCodeRule):
         return {rule.kind: rule.code}
     if isinstance(rule, FilesRule):

@@ -2,45 +2,31 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from upper.evaluate.artifacts import files_in
-from upper.evaluate.faults import TrialFault
+from upper.evaluate.grading.observed import Observed as Observed
+from upper.evaluate.grading.pattern_checks import pattern_check
 from upper.evaluate.grading.text_checks import Text, check, quoted
 from upper.results.trial import Check
-from upper.suite.model import Case, ExitCodeRule, Expect, FileContains, FilesRule, Rule, RuleJudge, TextRule, ToolRule
+from upper.suite.model import (
+    Case,
+    ExitCodeRule,
+    Expect,
+    FileContains,
+    FilesRule,
+    PatternRule,
+    Rule,
+    RuleJudge,
+    TextRule,
+    ToolRule,
+)
 from upper.suite.tool_names import spellings
-from upper.suite.transcript import Entry
-from upper.system.files import inside
 from upper.system.secrets import redact
 from upper.system.text import MAX_TEXT_BYTES, clip, decode
 
 _LISTED = 20
-
-
-@dataclass(frozen=True)
-class Observed:
-    """What an agent did. With no `workspace`, it is an empty one."""
-
-    reply: str = ""
-    exit_code: int = 0
-    workspace: Path | None = None
-    transcript: Sequence[Entry] = ()
-    completed_turns: Mapping[int, str] = field(default_factory=dict)
-
-    def path(self, name: str) -> Path | None:
-        """None if nothing is there."""
-        if self.workspace is None:
-            return None
-        if path := inside(self.workspace, name):
-            return path if path.exists() else None
-        link = self.workspace / name
-        if link.is_symlink() and inside(self.workspace, Path(name).parent):
-            return link
-        raise TrialFault("judge", f"the checked path {name!r} leaves the workspace")
 
 
 def check_reply(case: Case, reply: str) -> list[Check]:
@@ -79,6 +65,8 @@ def expect_checks(expect: Expect, seen: Observed) -> dict[str, list[Check]]:
 
 def rule_checks(rule: Rule, seen: Observed) -> list[Check]:
     """The rule holds if all of these pass."""
+    if isinstance(rule, PatternRule):
+        return [pattern_check(rule, seen)]
     if isinstance(rule, ExitCodeRule):
         return [_exit_code(rule.code, seen)]
     if isinstance(rule, FilesRule):

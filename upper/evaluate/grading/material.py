@@ -8,12 +8,13 @@ from upper.documents import Picture, read_document
 from upper.documents.showing import show_files
 from upper.evaluate.grading.checks import Observed
 from upper.evaluate.grading.transcript import TOOL_TEXT_CHARACTERS, transcript_text
+from upper.evaluate.grading.views import view_name, view_text, viewed_files
 from upper.evaluate.install import selected, skill_name_of
 from upper.evaluate.produced import Produced
 from upper.skill.diff import unified_diff
 from upper.skill.model import SKILL_FILE
 from upper.skill.snapshot import File, Snapshot
-from upper.suite.model import AgentJudge, Inclusion, JudgeContext
+from upper.suite.model import AgentJudge, Inclusion, JudgeContext, View
 from upper.system.secrets import redact
 
 _NOT_KEPT_LISTED = 20
@@ -83,7 +84,9 @@ def gather_material(
         material.add("What the agent did", "transcript.txt", transcript, context.transcript)
         if was_cut:
             material.left_out.append(f"the middle of each tool's text that is over {TOOL_TEXT_CHARACTERS} characters")
-    if context.generated_files != "omit":
+    if context.focus:
+        _add_focus(material, context.focus, seen, viewer, mentions)
+    elif context.generated_files != "omit":
         _add_files(material, files, changes.produced.not_kept, viewer, mentions)
     if context.workspace_diff != "omit":
         diff = _diff(changes, context, already_shown=files)
@@ -139,6 +142,14 @@ def _add_files(
     material.pictures += shown.pictures
     material.left_out += shown.left_out
     material.corrupt += shown.corrupt
+
+
+def _add_focus(material: Material, focus: View, seen: Observed, viewer: Viewer, mentions: str) -> None:
+    files = viewed_files(focus, seen) if focus.source == "file" else {}
+    if files:
+        _add_files(material, files, (), viewer, mentions)
+    else:
+        material.add(f"To grade: {view_name(focus)}", "focus.txt", view_text(focus, seen) or "(there is none)")
 
 
 def _add_attachments(material: Material, context: JudgeContext, viewer: Viewer) -> None:

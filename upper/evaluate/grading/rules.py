@@ -4,7 +4,7 @@ import json
 
 from upper.evaluate.grading.checks import Observed, failure_checks, rule_checks
 from upper.evaluate.grading.verdict import Verdict, assertion_of, skipped
-from upper.suite.model import ExitCodeRule, FilesRule, Rule, RuleJudge, ToolRule
+from upper.suite.model import ExitCodeRule, FilesRule, PatternRule, Rule, RuleJudge, ToolRule
 
 
 def judge_by_rules(judge: RuleJudge, seen: Observed) -> Verdict:
@@ -18,6 +18,8 @@ def judge_by_rules(judge: RuleJudge, seen: Observed) -> Verdict:
 
 
 def _title(rule: Rule) -> str:
+    if isinstance(rule, PatternRule):
+        return rule_checks(rule, Observed())[0].text
     if isinstance(rule, ExitCodeRule):
         return f"exit_code: {rule.code}"
     if isinstance(rule, FilesRule):

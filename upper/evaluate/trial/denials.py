@@ -2,7 +2,7 @@
 
 from upper.evaluate.grading.checks import Observed, failure_checks, rule_checks
 from upper.evaluate.trial.conversation import Conversation
-from upper.suite.model import RuleJudge, ToolRule
+from upper.suite.model import CallCountRule, RuleJudge, ToolRule
 
 
 def denial_in(talk: Conversation) -> str | None:
@@ -26,6 +26,8 @@ def _made_forbidden_call(talk: Conversation) -> bool:
             if isinstance(rule, ToolRule) and rule.kind != "tool_not_called_in_turn":
                 checks += failure_checks(rule, seen)
         for rule in judge.success:
+            if isinstance(rule, CallCountRule) and rule.least == 0:
+                checks += rule_checks(rule, seen)
             if isinstance(rule, ToolRule) and rule.kind == "tool_not_called_in_turn" and rule.turn in replies:
                 checks += rule_checks(rule, seen)
     return any(check.passed is False for check in checks)

@@ -39,6 +39,8 @@ def skip_reason(request: TrialRequest) -> str | None:
     """Why the case is not run at all."""
     if request.case.needs_service and not request.allow_services:
         return f"it would reach {request.case.needs_service}; pass --allow-services to run it"
+    if request.case.agent.needs_claude_code and request.engine.name != "claude_code":
+        return "only the engine claude_code can apply its history_file, append_system_prompt or disallowed_tools"
     return None
 
 
@@ -96,7 +98,9 @@ def _carry_out(workspace: Workspace, trial: Trial, meter: Budget) -> None:
     else:
         answer, completed = talk.answer, [turn for turn in talk.turns if turn.status == "completed"]
         replies = {turn.turn_number: turn.response for turn in completed}
-        seen = Observed(answer.final_message, answer.exit_code, workspace.path, answer.transcript, replies)
+        seen = Observed(
+            answer.final_message, answer.exit_code, workspace.path, answer.transcript, replies, produced.created
+        )
         changes = _changes(workspace, before, answer.workspace_diff, produced) if compared else Changes(before, before)
         trial.checks = list(talk.checks)
         Grading(workspace, seen, changes, meter).grade(trial)
@@ -128,15 +132,16 @@ def _keep_files(trial: Trial, workspace: Workspace, watch: OutputWatch) -> Produ
 def _converse(workspace: Workspace, trial: Trial, deadline: Deadline, meter: Budget) -> Conversation:
     request, case = workspace.request, workspace.request.case
     job = workspace.job(request.engine, request.api_key, workspace.installations)
-    engine = open_engine(replace(job, mcp_servers=case.mcp_servers, trigger_only=only_triggers(case)))
+    engine = open_engine(replace(job, setup=case.agent, mcp_servers=case.mcp_servers, trigger_only=only_triggers(case)))
     talk, clock, started = Conversation(case), Deadline(None), time.time()
     try:
         talk.hold(engine, SimulatedUser(request.settings.simulator, case.scenario, deadline, meter), deadline)
     except TrialFault as error:
         if error.fault in ("timeout", "turn_limit") and not only_triggers(case):
             _stop_if_denied(talk)
-        # By then the agent has made its choice of skill, which is all that such a case asks.
-        if not (only_triggers(case) and error.fault in ("timeout", "turn_limit") and talk.began_work):
+        # By then the agent has made its choice of skill, which is all that a trigger case asks.
+        graded_anyway = only_triggers(case) or case.agent.max_steps is not None
+        if not (graded_anyway and error.fault in ("timeout", "turn_limit") and talk.began_work):
             raise
     finally:
         trial.duration_ms = clock.elapsed_ms

@@ -19,10 +19,10 @@ from upper.evaluate.trial.container import trial_container
 from upper.evaluate.trial.stubs import with_stubs
 from upper.evaluate.trial.variables import trial_variables, with_model_key
 from upper.skill.snapshot import Snapshot
-from upper.suite.model import EngineConfig, GitContext
+from upper.suite.model import EngineConfig, GitContext, Scaffold
 from upper.system.container import Container
 from upper.system.events import Notice, emit
-from upper.system.files import inside, scratch_dir
+from upper.system.files import inside, remove_tree, scratch_dir
 from upper.system.process import Finished, run_process
 from upper.system.sandbox import confine
 from upper.system.secrets import redact
@@ -37,7 +37,7 @@ class Workspace:
         self.request = request
         self.path = path or request.workspace or root / "workspace"
         self.path.mkdir(exist_ok=True)
-        self.env = trial_variables(request, self.path)
+        self.env = trial_variables(request, self.path) | request.case.agent.env
         self.installations: list[Installation] = []
         self.borrowed = Borrowed()
         self.container: Container | None = None
@@ -63,6 +63,8 @@ class Workspace:
             self.container = self.closing.enter_context(trial_container(environment, self.path, self._root))
         for step in environment.setup_steps:
             self._must(f"the set-up step `{clip(step, 200)}`", [self._shell, "-c", step], deadline)
+        if context.scaffold:
+            self._run_scaffold(context.scaffold, deadline)
         if self.request.configuration == "with_skill":
             self._install_skills()
         if context.repo_fixture:
@@ -145,6 +147,13 @@ class Workspace:
     def _network(self) -> bool:
         enforced = self.request.sandbox or self.container
         return not (enforced and self.request.settings.environment.network_policy == "deny_all")
+
+    def _run_scaffold(self, scaffold: Scaffold, deadline: Deadline) -> None:
+        folder = self.new_folder()
+        scaffold.files.write(folder)
+        self._must(f"the script {scaffold.script}", [self._shell, str(folder / scaffold.script)], deadline, folder)
+        # It holds other cases' files too, which the agent must not find.
+        remove_tree(folder)
 
     def _install_skills(self) -> None:
         request, folder_of_skills = self.request, skills_dir(self.request.engine)
