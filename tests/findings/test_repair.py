@@ -75,7 +75,7 @@ def test_what_is_not_reproduced_changes_and_runs_nothing(upper, skill, model_ser
     assert engine_calls(skill) == []
     plain = fix(upper, skill)
     assert (plain["status"], plain["findings"]) == ("passed", [])
-    assert "--audit" in " ".join(plain["notes"])
+    assert "--audit" in plain["hint"]
 
 
 def test_a_documented_command_is_mended_and_its_test_cannot_be_changed(upper, skill, model_server):

@@ -12,6 +12,10 @@ from upper.system.sandbox import NO_SANDBOX, can_confine
 from upper.system.secrets import redact
 
 _LONGEST_REPEATED = 300
+SEARCH_HINT = (
+    "To find a fault that no eval catches, give `upper fix` --problem TEXT for something that went wrong, "
+    "--session last for a past conversation, or --audit."
+)
 UNCONFINED_QUESTION = "There is no sandbox here, and an audit runs the skill's scripts, which may delete files. Go on?"
 
 

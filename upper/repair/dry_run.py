@@ -12,6 +12,7 @@ from upper.repair.version import plan_of
 from upper.results.repair import DryRun, SkillEstimate
 from upper.results.state import state_dir
 from upper.skill.find import SkillLocation
+from upper.skill.read import read_skill
 from upper.suite.load import NoSuite
 from upper.system.events import warn
 
@@ -23,9 +24,15 @@ def dry_run(locations: Sequence[SkillLocation], options: TrialOptions, settings:
         try:
             skills.append(_estimate_for(location, options, settings))
         except NoSuite:
+            if settings.search.is_wanted:
+                name = read_skill(location.root).name
+                skills.append(SkillEstimate(skill=name, path=str(location.root), runs=0, runs_if_healthy=0))
+                continue
             if len(locations) == 1:
                 raise
             warn(f"{location.root} has no evals, so it is left out.")
+    if settings.search.is_wanted:
+        warn("This leaves out the model's search for faults, and the runs of any eval case that it writes.")
     return DryRun(skills=skills)
 
 

@@ -12,7 +12,6 @@ from upper.repair.goals.resume import ResumePatches
 from upper.repair.goals.share_harm_search import ShareHarmSearch
 from upper.repair.loop import repair
 from upper.repair.run import RepairRun
-from upper.results.finding import SEARCH_HINT
 from upper.results.repair import Blocker
 
 
@@ -46,9 +45,3 @@ def settle_findings(run: RepairRun) -> None:
                 f"`{command(run.repair, 'fix')}` tries again. For a fault that shows only now and then, add --target 1."
             )
             run.block(Blocker(cause="unknown", cases=[name], detail=detail, next_step=step))
-
-
-def point_to_searches(run: RepairRun) -> None:
-    """A suite that passes at once says little about the faults that it does not look for."""
-    if not (run.repair.has_commits or run.settings.search.is_wanted):
-        run.notes.append(SEARCH_HINT)

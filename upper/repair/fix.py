@@ -11,7 +11,7 @@ from upper.evaluate.options import TrialOptions
 from upper.evaluate.pool import TrialPool
 from upper.evaluate.script_test_files import marked_tests
 from upper.evaluate.subject import load_subject_or_bare
-from upper.findings.search import Search
+from upper.findings.search import SEARCH_HINT, Search
 from upper.models.select import NoModel, choose_fixer, open_model
 from upper.repair.fix_skill import fix_skill
 from upper.repair.git.opening import find_repair, locked_repair
@@ -91,11 +91,11 @@ def _suite_of(location: SkillLocation, options: TrialOptions, search: Search) ->
         return repair.version(repair.require_merged_edits()).subject.suite
     try:
         return load_suite(location.root, location.suite_file)
-    except NoSuite:
+    except NoSuite as error:
         subject = load_subject_or_bare(location.root, location.suite_file)
         if search.is_wanted or marked_tests(subject.files) or (repair and repair.journal.all(Searched)):
             return subject.suite
-        raise
+        raise NoSuite(f"{error.message}. {SEARCH_HINT} Those need no suite", error.file) from error
 
 
 def _worst(skills: Sequence[SkillOutcome]) -> RepairStatus:

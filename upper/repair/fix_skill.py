@@ -10,7 +10,7 @@ from upper.repair.blockers import tried
 from upper.repair.commands import fix_again
 from upper.repair.dependents import check_dependents
 from upper.repair.estimate import announce, warn_if_too_tight
-from upper.repair.find_and_mend import find_and_mend, point_to_searches, settle_findings
+from upper.repair.find_and_mend import find_and_mend, settle_findings
 from upper.repair.git.publish import adopt_pushed_branch, publish
 from upper.repair.goals.author_votes import FollowVotes, ReportVotesAgainstRepair
 from upper.repair.goals.cover import CoverRules, DropUnsoundCases
@@ -41,8 +41,6 @@ def fix_skill(run: RepairRun, parallelism: int) -> SkillOutcome:
     status = _work(run, parallelism)
     if run.repair.tip_commit != first_commit:
         write_iteration(run)
-    if status == "passed":
-        point_to_searches(run)
     outcome = write_outcome(run, status)
     if status == "passed" and not run.repair.branch:
         run.repair.journal.append(Closed(how="nothing_to_repair"))

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from upper.evaluate.engine_choice import model_name
+from upper.findings.search import SEARCH_HINT
 from upper.repair.author_review import keep_repair_sheet
 from upper.repair.commands import command, fix_again
 from upper.repair.findings import findings_of
@@ -58,6 +59,7 @@ def write_outcome(run: RepairRun, status: RepairStatus) -> SkillOutcome:
         cases=cases,
         attempts=repair.journal.attempts,
         notes=[*run.notes, *_notes(repair, cases, after)],
+        hint=SEARCH_HINT if _passed_at_once(run, status) else "",
         next_commands=_next_commands(run, status),
         spent=repair.journal.spent,
         fixer=repair.options.fixer,
@@ -247,6 +249,10 @@ def _failed_only_earlier(case: CaseHistory) -> bool:
     earlier = [*case.earlier, *filter(None, [case.foreign])]
     passes_here = case.meets_target and all(trial.passed for trial in case.measured)
     return passes_here and not all(trial.passed for trial in earlier)
+
+
+def _passed_at_once(run: RepairRun, status: RepairStatus) -> bool:
+    return status == "passed" and not (run.repair.has_commits or run.settings.search.is_wanted)
 
 
 def _next_commands(run: RepairRun, status: RepairStatus) -> list[str]:

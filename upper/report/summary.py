@@ -88,6 +88,8 @@ def _closing_lines(outcome: SkillOutcome) -> list[Text]:
         "Spent:": words.spent_line(outcome.spent),
     }
     lines = [labelled(label, value) for label, value in facts.items() if value]
+    if outcome.hint:
+        lines.append(plain(outcome.hint, "dim"))
     if outcome.next_commands:
         lines += [Text("Next:", "bold"), *(plain(f"  {command}", "cyan") for command in outcome.next_commands)]
     return lines

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from upper.models.usage import Usage
-from upper.results.finding import SEARCH_HINT
 from upper.results.repair import Attempt, CaseOutcome, Estimate, FixOutcome, SkillOutcome, Spent, Tally
 from upper.results.run import Run
 from upper.results.trial import Trial
@@ -219,5 +218,4 @@ def skills_line(outcome: FixOutcome) -> str:
 
 
 def is_eventful(outcome: SkillOutcome) -> bool:
-    notes = [note for note in outcome.notes if note != SEARCH_HINT]
-    return bool(outcome.status != "passed" or outcome.attempts or outcome.blockers or outcome.findings or notes)
+    return bool(outcome.status != "passed" or outcome.attempts or outcome.blockers or outcome.findings or outcome.notes)

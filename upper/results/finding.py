@@ -8,10 +8,6 @@ Source = Literal["complaint", "session", "audit", "review"]
 FindingState = Literal["fixed", "reproduced", "not_reproduced", "question"]
 Harm = Literal["high", "medium", "low"]
 WORST_FIRST: tuple[Harm, ...] = ("high", "medium", "low")
-SEARCH_HINT = (
-    "Most faults pass the evals. To find one, add --problem TEXT for something that went wrong, "
-    "--session last for a past conversation, or --audit."
-)
 
 
 class Finding(BaseModel):

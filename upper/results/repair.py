@@ -143,6 +143,8 @@ class SkillOutcome(BaseModel):
     cases: list[CaseOutcome] = []
     attempts: list[Attempt] = []
     notes: list[str] = []
+    hint: str = ""
+    """Where else to look, for a skill whose evals passed at once."""
     next_commands: list[str] = []
     spent: Spent = Spent()
     """By all the commands of this repair."""
