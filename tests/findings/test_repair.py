@@ -8,7 +8,7 @@ from tests.support import faulty
 from tests.support.chats import script_chat
 from tests.support.files import commit_all, git, write_files
 from tests.support.model_server import call
-from tests.support.repairs import FIXER, edits, fixer_requests, replace_in, user_state
+from tests.support.repairs import FIXER, edits, fixer_requests, replace_in, try_edit, user_state
 from tests.support.skills import engine_calls, says, write_skill
 from tests.support.stored_conversations import ClaudeLog
 from upper.chat.consent import Consent
@@ -113,6 +113,7 @@ def test_an_audits_patches_share_one_search_for_harm(upper, skill, model_server)
     assert 1 <= len(engine_calls(skill)) <= 2
 
 
+@pytest.mark.real
 def test_the_audits_patch_that_does_harm_is_taken_back(upper, skill, model_server):
     with_suite(skill)
     harmful = [call("edit_file", path="SKILL.md", old="a thousands separator", new="commas"), *SEPARATOR]
@@ -188,3 +189,10 @@ def test_a_host_agents_reproduction_meets_the_same_rules(upper, skill):
     mended = send()
     assert (mended["verdict"], mended["reason"], mended["runs"], states(mended)) == ("accepted", "gain", 0, ["fixed"])
     assert "apply" in mended["next_step"]
+
+
+def test_a_patch_of_markdown_alone_may_not_break_a_documented_command(upper, skill):
+    replace_in(skill / "SKILL.md", "scripts/count.py", "scripts/rows.py")
+    write_files(skill, {"tests/test_count.py": "# upper: generated: true\n" + faulty.code_of(faulty.COMMAND_BODY)})
+    refused = try_edit(upper, skill, "rows.py FILE", "total.py FILE", "--unproven").json
+    assert (refused["verdict"], refused["reason"]) == ("rejected", "regression")

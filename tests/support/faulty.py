@@ -39,6 +39,11 @@ FILES = {
 SEPARATOR_FIX = ('.split(",")[-1]', '.replace(",", "")')
 EMPTY_FIX = ("prices[0] + sum(prices[1:])", "sum(prices)")
 EMPTY_BODY = 'open("none.csv", "w").write("item,price")\nself.assertEqual(run("scripts/total.py", "none.csv"), "0.00")'
+COMMAND_BODY = """
+    script = re.findall(r"python3 (\\S+) FILE", open("SKILL.md").read())[1]
+    open("two.csv", "w").write("item,price\\na,1\\nb,2\\n")
+    self.assertEqual(run(script, "two.csv"), "2")
+"""
 _HEAD = """\
 import re, subprocess, sys, unittest
 def run(*words):
@@ -75,12 +80,7 @@ def empty_test(basis=("skill", "An invoice with no rows totals zero."), **more):
 
 
 def command_test(basis=("user", "counting the rows fails"), **more):
-    body = """
-        script = re.findall(r"python3 (\\S+) FILE", open("SKILL.md").read())[1]
-        open("two.csv", "w").write("item,price\\na,1\\nb,2\\n")
-        self.assertEqual(run(script, "two.csv"), "2")
-    """
-    return submits("count", body, basis, file="SKILL.md", **more)
+    return submits("count", COMMAND_BODY, basis, file="SKILL.md", **more)
 
 
 def script_models(server, finder=(), fixer=(), verdicts=()):

@@ -19,10 +19,16 @@ from upper.system.sandbox import NO_SANDBOX, can_confine
 
 CASE_ID = "script-tests"
 TIMEOUT_SECONDS = 600
+Memory = dict[tuple[str, str], list[Check]]
+"""The results of upper's own tests by version and file, for a caller that would run them again and again."""
 
 
 def run_script_tests(
-    subject: Subject, options: TrialOptions, only: Sequence[str] | None = None, seconds: float = TIMEOUT_SECONDS
+    subject: Subject,
+    options: TrialOptions,
+    only: Sequence[str] | None = None,
+    seconds: float = TIMEOUT_SECONDS,
+    memory: Memory | None = None,
 ) -> Trial | None:
     """Run the tests, or `only` those files, on a copy and without the user's credentials. None if there are none."""
     files = subject.installed
@@ -31,7 +37,7 @@ def run_script_tests(
     deadline = Deadline(seconds)
     try:
         checks = _run_authors_tests(subject, options, only, deadline)
-        checks += _run_uppers_tests(subject, options, only, deadline)
+        checks += _run_uppers_tests(subject, options, only, deadline, {} if memory is None else memory)
     except TrialFault as error:
         trial.fault, trial.error = error.fault, str(error)
         return masked(trial)
@@ -63,7 +69,7 @@ def _run_authors_tests(
 
 
 def _run_uppers_tests(
-    subject: Subject, options: TrialOptions, only: Sequence[str] | None, deadline: Deadline
+    subject: Subject, options: TrialOptions, only: Sequence[str] | None, deadline: Deadline, memory: Memory
 ) -> list[Check]:
     checks = []
     for path in marked_tests(subject.installed):
@@ -72,8 +78,11 @@ def _run_uppers_tests(
         needs_sandbox = mark_of(subject.installed.text(path) or "") == "confined" and not options.unconfined
         if needs_sandbox and not can_confine():
             checks.append(check(f"{path} passes", None, f"An audit wrote it, and {NO_SANDBOX}."))
-        else:
-            checks += _run_in_a_copy(subject, subject.files, [path], deadline, options, confined=True)
+            continue
+        key = (subject.installed.digest, path)
+        if key not in memory:
+            memory[key] = _run_in_a_copy(subject, subject.files, [path], deadline, options, confined=True)
+        checks += memory[key]
     return checks
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from upper.evaluate.script_tests import run_script_tests
 from upper.repair.claims import Claim
+from upper.repair.findings import script_trial
 from upper.repair.gate import GateResult, Sampler, prove_no_harm
 from upper.repair.journal import Patch
 from upper.repair.run import RepairRun
@@ -54,13 +54,10 @@ def _stem(patch: Patch) -> str:
 
 def broken_script_tests(candidate: Candidate) -> GateResult | None:
     """Refuse a patch that breaks a test of the skill's scripts. This costs no engine run."""
-    old, new, options = candidate.old, candidate.new, candidate.run.repair.options
-    if all(path.endswith(".md") for path in old.files.changes_to(new.files)):
-        return None
-    after = run_script_tests(new.subject, options)
+    after = script_trial(candidate.run, candidate.new)
     if after is None or after.passed:
         return None
-    before = run_script_tests(old.subject, options)
+    before = script_trial(candidate.run, candidate.old)
     if before and not before.measured:
         candidate.flags.append(f"the skill's script tests could not run: {before.error}")
         return None

@@ -33,7 +33,9 @@ def script_trial(run: RepairRun, version: Version, test: str | None = None) -> T
     """Run one test file of a version, or all of them, at most once in a command."""
     key = _key(version, test)
     if key not in run.script_trials:
-        trial = run_script_tests(version.subject, run.repair.options, [test] if test else None)
+        trial = run_script_tests(
+            version.subject, run.repair.options, [test] if test else None, memory=run.script_memory
+        )
         run.script_trials[key] = trial
         if trial and test:
             run.repair.trials.put(*key, trial)

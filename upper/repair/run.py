@@ -9,6 +9,7 @@ from pathlib import Path
 from upper.evaluate.budget import Budget, MeteredModel, OutOfBudget
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.pool import TrialPool
+from upper.evaluate.script_tests import Memory
 from upper.models.protocol import Model
 from upper.models.select import choose_fixer, open_model
 from upper.repair.earlier import add_earlier_results, add_tryouts
@@ -65,6 +66,7 @@ class RepairRun:
     """For the outcome."""
     script_trials: dict[tuple[str, str], Trial | None] = field(default_factory=dict)
     """The script tests that this command has run."""
+    script_memory: Memory = field(default_factory=dict)
     _fixer_calls: int = 0
 
     def __post_init__(self) -> None:
