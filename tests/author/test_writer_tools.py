@@ -9,7 +9,7 @@ from tests.support.authoring import BODY, RULES, ScriptedModel, draft
 from tests.support.documents import png
 from tests.support.files import write_files
 from tests.support.model_server import call
-from tests.support.skills import engine_calls, write_skill
+from tests.support.skills import engine_calls, says, write_skill
 from upper.author.draft import Draft
 from upper.author.rehearsal import with_cases
 from upper.author.sibling import write_sibling
@@ -97,6 +97,14 @@ def test_a_sibling_knows_what_failed_and_keeps_its_script_judge(judged_by_script
     assert "The card was blank." in model.prompts[0]
     assert "the original has a judge script" in model.prompts[1]
     assert [(judge.script.path, judge.timeout_seconds) for judge in sibling.judges] == [(f"evals/checks/{path}", 9)]
+
+
+def test_a_sibling_leaves_out_the_input_that_it_replaces(tmp_path):
+    files = {"may.csv": "1", "rates.csv": "2", "logo.txt": "3"}
+    case = says("Ahoy", prompt="Add up may.csv under logo.txt.", context={"files": files})
+    root = write_skill(tmp_path / "greet", cases={"may": case})
+    sibling, _, _ = sibling_of(root, draft(message="Total june.csv.", files=[{"path": "june.csv", "content": "4"}]))
+    assert set(sibling.context.files) == {"june.csv", "rates.csv", "logo.txt"}
 
 
 def test_a_sibling_that_loses_its_script_judge_is_none(judged_by_script):

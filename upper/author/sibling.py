@@ -13,6 +13,7 @@ from upper.author.soundness import passes_for_nothing
 from upper.author.stubs import outside_commands
 from upper.author.workbench import Workbench
 from upper.author.writer import case_ids, mark_services, takes_requests
+from upper.documents.showing import is_mentioned
 from upper.evaluate.subject import Subject
 from upper.evaluate.trial.stubs import STUBS
 from upper.models.protocol import Model, ModelError
@@ -117,9 +118,21 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\w{2,}|\d", text.lower()))
 
 
+def _files_still_needed(case: Case, sibling: Case) -> dict[str, bytes]:
+    """Leave out an input that the original's request names, where the sibling's names one of its own instead."""
+    old_request, new_request = "\n".join(case.inputs), "\n".join(sibling.inputs)
+    own_kinds = {Path(name).suffix for name in sibling.context.files if is_mentioned(name, new_request)}
+    needed = {}
+    for name, data in case.context.files.items():
+        no_longer_named = is_mentioned(name, old_request) and not is_mentioned(name, new_request)
+        if not (no_longer_named and Path(name).suffix in own_kinds):
+            needed[name] = data
+    return needed
+
+
 def _in_setting_of(case: Case, sibling: Case) -> Case:
     """The original's folder, mocks and limits, with the sibling's own files on top."""
-    files = {**case.context.files, **sibling.context.files}
+    files = {**_files_still_needed(case, sibling), **sibling.context.files}
     mocks = {server.name: server for server in (*case.mcp_servers, *sibling.mcp_servers) if server.mode == "mocked"}
     context = case.context.model_copy(update={"files": files, "git": case.context.git or sibling.context.git})
     return sibling.model_copy(
