@@ -202,6 +202,12 @@ def test_fix_quotes_an_argument_hint(upper, tmp_path):
     assert "argument-hint: '[city]'" in (root / "SKILL.md").read_text()
 
 
+def test_a_note_fails_nothing(upper, tmp_path):
+    done = upper("lint", write_files(tmp_path / "totals", page("Run `scripts/total.py`.\n")), "--strict")
+    assert done.code == 0
+    assert "0 errors, 0 warnings, 1 note" in done.out
+
+
 def test_a_copy_has_the_name_and_neighbours_of_its_home(tmp_path):
     home = write_files(tmp_path / "totals", page("[r](../rates/SKILL.md)", more="depends_on: rates\n"))
     write_files(tmp_path / "rates", page(name="rates"))

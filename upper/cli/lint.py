@@ -46,7 +46,8 @@ def lint(
         from upper.report.terminal import open_console
 
         print_findings(open_console(), findings, mended, len(roots))
-    return FAILED if any(strict or each.severity == "error" for each in findings) else OK
+    failing = ("error", "warning") if strict else ("error",)
+    return FAILED if any(each.severity in failing for each in findings) else OK
 
 
 def _placed(finding: "Finding", root: Path) -> "Finding":

@@ -1,5 +1,6 @@
 """What the terminal says after `lint`."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from rich.console import Console
@@ -26,6 +27,15 @@ def print_findings(console: Console, findings: Sequence[Finding], mended: Sequen
         say(console, line(finding, "fixed"))
     for finding in findings:
         say(console, line(finding, finding.severity), Text(f"    {clean(finding.remedy, secrets)}", "dim"))
-    errors = sum(finding.severity == "error" for finding in findings)
-    counts = f"{plural(errors, 'error')}, {plural(len(findings) - errors, 'warning')}" if findings else "no findings"
-    say(console, Text(f"{plural(skills, 'skill')}: {counts}" + (f", {len(mended)} fixed" if mended else ""), "bold"))
+    fixed = f", {len(mended)} fixed" if mended else ""
+    say(console, Text(f"{plural(skills, 'skill')}: {_counts(findings)}{fixed}", "bold"))
+
+
+def _counts(findings: Sequence[Finding]) -> str:
+    if not findings:
+        return "no findings"
+    count = Counter(finding.severity for finding in findings)
+    parts = [plural(count["error"], "error"), plural(count["warning"], "warning")]
+    if count["note"]:
+        parts.append(plural(count["note"], "note"))
+    return ", ".join(parts)

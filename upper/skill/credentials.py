@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-# A token on a blockchain is named by its public address.
-_TOKEN = r"token(?!(?:\W| is ){1,9}0x[0-9a-f]{40}\b)"
+# A token on a blockchain is named by its public address, and a .NET assembly by its PublicKeyToken.
+_TOKEN = r"(?<!publickey)token(?!(?:\W| is ){1,9}0x[0-9a-f]{40}\b)"
 _NAME = rf"(?:(?:api|access|private)[_-]?key|secret(?:[_-]?key)?|{_TOKEN}|passw(?:or)?d|密码|密钥|令牌)"
 _ASSIGNED = r"""["']?[ \t]*(?::=|[:=：]| is )[ \t]*["'`]?([\w!@#$%^&*+/=~.-]{8,}[(\[]?)"""
 # Each kind, the words of which a line must hold one (in lower case), and its pattern. The words spare most lines.
@@ -38,7 +38,8 @@ _SHORTEST_KEY_BYTES = 48
 _SHORTEST_WRAPPED_KEY_BYTES = 120  # An encrypted key, or one in the format of OpenSSH or PGP.
 _GUESSED = frozenset({"API key", "password in a URL", "authorization header", "password or key"})
 _PLACEHOLDER = re.compile(
-    r"example|placeholder|your[_-]|changeme|change[_-]me|dummy|fake|redacted|sample|replace|x{5}|\*{3}|\.{3}|0{8}",
+    r"example|placeholder|your[_-]|changeme|change[_-]me|dummy|fake|redacted|sample|replace|x{5}|\*{3}|\.{3}|0{8}"
+    r"|eyJzdWIiOiIxMjM0NTY3ODkw",  # The subject of the JSON web token in every tutorial.
     re.IGNORECASE,
 )
 # A variable, a template, a call, a path or an attribute names a credential without being one.
@@ -50,6 +51,8 @@ _STOCK = re.compile(
     r"(?:1|12|123|1234|12345|123456(?:7|78|789)?|456|789|20\d\d)?[\W_]{0,3}"
 )
 """The passwords of tutorials, such as `password123` and `Test@123`."""
+_COUNTED = re.compile(r"(?i)^[a-z]+[\W_]?1234?\W?$|12345|abc123")
+_SUBTYPE = re.compile(r"\b(?:contract|class|interface) \w+ is ")
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ def credentials_in(text: str) -> Iterator[Credential]:
     lines = text.split("\n")
     for kind, hints, pattern in _KINDS:
         for index in sorted({index for hint in hints if hint in lower for index in _lines_holding(lower, hint)}):
-            for raw in pattern.findall(lines[index]):
+            for raw in pattern.findall(_SUBTYPE.sub("", lines[index])):
                 value = raw.rstrip(".")
                 if not _PLACEHOLDER.search(raw) and (kind not in _GUESSED or _looks_chosen(value)):
                     yield Credential(index + 1, kind, value)
@@ -111,6 +114,6 @@ def _lines_holding(text: str, word: str) -> Iterator[int]:
 def _looks_chosen(value: str) -> bool:
     """Whether a value whose shape proves nothing looks like a real one: letters and digits, and not just words."""
     mixed = re.search(r"\d", value) and re.search(r"[A-Za-z]", value)
-    if not mixed or _REFERENCE.search(value):
+    if not mixed or _REFERENCE.search(value) or _COUNTED.search(value):
         return False
     return not _WORDS.fullmatch(value) and not _STOCK.fullmatch(value)

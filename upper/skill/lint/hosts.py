@@ -25,7 +25,7 @@ _NOT_AN_ARGUMENT = re.compile(r"\bawk\b|\$\d(?:/[a-z]| (?:a|an|per|each) |\s?[-�
 _HOME = re.compile(r"(?<![\w.}/~-])(?:/Users/|/home/|[A-Za-z]:[\\/]+Users[\\/]+)([A-Za-z][\w.-]*)[\\/]+[\w.]")
 _ANYBODY = re.compile(
     r"(?i)(?:my|your|some|test|the)?[_-]?(?:user|user_?name|name)\d?|\w|you|me|work|x+|foo|example|alice|bob|j(?:ohn|ane)\w*"
-    r"|shared|public|default|admin|ubuntu|runner|node|app\w*|dev|vscode|jovyan|linuxbrew|ec2-user|pi"
+    r"|shared|public|default|admin|ubuntu|runner|node|app\w*|dev|vscode|jovyan|linuxbrew|ec2-user|pi|agent|claude|sandbox"
 )
 _ILLUSTRATES = re.compile(
     r"(?i)\be\.g\.|example|such as|\blike\b|\b(?:never|not|don't|avoid|wrong|bad)\b|❌|例如|示例|不要|например"

@@ -25,7 +25,9 @@ _MENTION = re.compile(
     r"(?:references?|scripts|assets|templates)/[\w./-]{0,150}\w\.[A-Za-z]\w{0,5}(?![\w/*{<-]|\.\w)", re.ASCII
 )
 _FROM_ROOT = re.compile(rf"(?:(?<![\w/.~}}>-])(?:\./)?|{_ROOT_VARIABLE})\Z", re.ASCII)
-_PLACEHOLDER = re.compile(r"[{}<>*$|\[\]…]|\.\.\.|path/to|xxx|YYYY|NNN|^www\.|^[\w-]+\.(?:com|org|io|net)(?:/|$)")
+_PLACEHOLDER = re.compile(
+    r"[{}<>*$|\[\]…]|\.\.\.|path/to|filename\.|xxx|YYYY|NNN|^www\.|^[\w-]+\.(?:com|org|io|net)(?:/|$)"
+)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """Every rule's id, severity and remedy. Only what breaks or endangers a skill is an error."""
 
 from dataclasses import dataclass
+from typing import Literal
 
-from upper.system.errors import Severity
-
+Severity = Literal["error", "warning", "note"]
+"""A note comes from a rule that is often wrong, so it fails nothing."""
 RULES: dict[str, tuple[Severity, str]] = {
     "file_unreadable": ("error", "Save SKILL.md as UTF-8 text that can be read."),
     "file_not_utf8": ("warning", "Save SKILL.md as UTF-8."),
@@ -26,14 +27,14 @@ RULES: dict[str, tuple[Severity, str]] = {
     "home_path": ("warning", "Give the path from the skill's folder, or begin it with `~`."),
     "body_too_long": ("warning", "Move detail into references/, or run `upper fix --shrink`."),
     "link_missing": ("error", "Add the file, or correct the link."),
-    "file_missing": ("warning", "Add the file, or correct the path."),
+    "file_missing": ("note", "Add the file, or correct the path."),
     "syntax_error": ("error", "Correct the syntax."),
     "script_line_ends": ("error", "Save it with LF line ends; `*.sh text eol=lf` in .gitattributes keeps them."),
     "secret": ("error", "Read it from an environment variable, and revoke this one."),
     "import_undeclared": ("warning", "List the package in requirements.txt or package.json."),
     "network_no_timeout": ("warning", "Give the call a time limit, so that it cannot hang the agent."),
     "shell_from_input": ("warning", "Pass the arguments as a list, with no shell, or quote each one."),
-    "path_from_input": ("warning", "Resolve the path and check that it stays in its folder, or take only its name."),
+    "path_from_input": ("note", "Resolve the path and check that it stays in its folder, or take only its name."),
     "dependency_unpinned": ("warning", "Pin the version, or give it an upper bound."),
     "dependency_missing": ("warning", "Put that skill beside this one, or drop the dependency."),
     "manifest_name": ("warning", "Use the name from SKILL.md."),
