@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.files import write_files
 from tests.support.model_server import call, status
+from upper.evaluate.routing.contested import contested_requests
 from upper.evaluate.routing.neighbours import MAX_NEIGHBOURS, neighbours, with_neighbours
 from upper.evaluate.routing.table import Route, Routing
 from upper.evaluate.subject import load_subject
@@ -72,12 +73,11 @@ def test_neighbours_lend_their_requests(tmp_path):
     folder = shutil.copytree(PDF_SKILLS, tmp_path / "skills")
     subject = load_subject(folder / "pdf-extract")
     beside = with_neighbours(subject)
-    borrowed = beside.suite.cases[len(subject.suite.cases) :]
+    borrowed, _ = contested_requests(subject, subject.skill)
     assert [path.name for path in neighbours(subject.home)] == ["pdf-forms", "pdf-merge", "pdf-ocr"]
     assert [list(source.files) for source in beside.neighbours] == [["SKILL.md"]] * 3
     # Two of the nine are already among the skill's own cases.
     assert [(case.id.startswith("neighbour-pdf-"), case.should_trigger) for case in borrowed] == [(True, False)] * 7
-    assert with_neighbours(beside) is beside
 
 
 def test_without_trigger_cases_on_both_sides_nothing_changes(tmp_path):

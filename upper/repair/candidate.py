@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from upper.repair.claims import Claim
 from upper.repair.findings import script_trial
 from upper.repair.gate import GateResult, Sampler, prove_no_harm
 from upper.repair.journal import Patch
+from upper.repair.neighbour_test import NeighbourTest
 from upper.repair.run import RepairRun
 from upper.repair.version import Plan, Version
 from upper.results.proof import Judged, NetGain
@@ -31,9 +33,11 @@ class Candidate:
 
     def plan_of(self, version: Version) -> Plan:
         """Return what the gate may run. A new description must not take the requests of the skills beside it."""
-        if self.old.subject.skill.description == self.new.subject.skill.description:
-            return version.plan
-        return {**version.plan, **version.plan_for(self.old.neighbours_cases)}
+        return {**version.plan, **self.neighbour_test.plan_for(version)}
+
+    @cached_property
+    def neighbour_test(self) -> NeighbourTest:
+        return NeighbourTest.between(self.old, self.new, self.run.repair.options)
 
     def gate_cases(self) -> list[str]:
         old, new = self.plan_of(self.old), self.plan_of(self.new)

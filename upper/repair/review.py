@@ -14,6 +14,7 @@ from upper.repair.harmful_edit import Rest, rest_without_harm
 from upper.repair.journal import TRIED_WITH, Author, Decided, Patch
 from upper.repair.proofs import PROVERS, exact_claim
 from upper.repair.run import RepairRun
+from upper.repair.second_opinion import reviewer_refusal
 from upper.repair.version import case_ids
 from upper.results.events import PatchDecided, PatchProposed
 from upper.results.repair import Attempt, Cause, GuardReason, Purpose
@@ -130,6 +131,8 @@ def _review_patch(run: RepairRun, patch: Patch) -> tuple[Attempt, Patch | None]:
         result = _prove(candidate, only_evals=found.kind == "evals")
         _fill_in_result(attempt, result, candidate)
         rest = rest_without_harm(candidate, result)
+    if attempt.verdict == "accepted" and found.kind == "skill":
+        _take_a_last_look(candidate, attempt)
 
     spent = run.budget.spent
     attempt.flags = candidate.flags
@@ -193,6 +196,14 @@ def _prove(candidate: Candidate, only_evals: bool) -> GateResult:
     if claim != candidate.patch.claim:
         candidate.store_claim(claim)
     return PROVERS[claim.kind](candidate, claim)
+
+
+def _take_a_last_look(candidate: Candidate, attempt: Attempt) -> None:
+    """Say what the proof could not try, and let the model reviewer hold the patch."""
+    candidate.flags += candidate.neighbour_test.flags(candidate.run.history, candidate.new)
+    objection = reviewer_refusal(candidate, _change(candidate), _guard_settings(candidate))
+    if objection and not _is_approved(candidate, objection):
+        _fill_in_refusal(attempt, objection)
 
 
 def _blank_attempt(patch: Patch, diff: str) -> Attempt:

@@ -90,12 +90,6 @@ class Version:
             return {}
         return plan_of(self._among_neighbours, self._options, cases)
 
-    @property
-    def neighbours_cases(self) -> list[Case]:
-        """Requests that belong to the skills beside this one."""
-        own = self.cases
-        return [case for case in self._among_neighbours.suite.cases if case.id not in own]
-
     @cached_property
     def _among_neighbours(self) -> Subject:
         return with_neighbours(self.subject)

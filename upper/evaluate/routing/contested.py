@@ -7,8 +7,6 @@ from pathlib import Path
 from upper.evaluate.routing.deferral import deferred_to
 from upper.evaluate.routing.neighbours import (
     MAX_NEIGHBOURS,
-    MAX_REQUESTS_EACH,
-    borrowed_case,
     instructions_of,
     most_similar,
     ranked,
@@ -23,6 +21,8 @@ from upper.suite.load import load_suite
 from upper.suite.model import Case, SkillSource
 from upper.system.errors import UpperError
 
+NEIGHBOUR_CASE = "neighbour-"
+MAX_REQUESTS_EACH = 3
 _PIECE = re.compile(r"\s*(?:[A-Za-z0-9]+|\S)")
 _IN_ANY_DESCRIPTION = words_of("about all also an and any asks for in is it of on or the this to use user when with")
 _QUOTED = re.compile(r"""["“「]([^"”」\n]{4,120})["”」]|(?<!\w)'([^'\n]{4,120})'(?!\w)""")
@@ -50,8 +50,20 @@ def contested_requests(subject: Subject, patched: Skill) -> tuple[list[Case], tu
         ]
         for case in _closest(requests, added):
             taken.add(request_key(case))
-            cases.append(borrowed_case(case, home.name))
+            cases.append(_borrowed(case, home.name))
     return cases, tuple(sources)
+
+
+def _borrowed(case: Case, skill: str) -> Case:
+    return Case(
+        id=f"{NEIGHBOUR_CASE}{skill}-{case.id}",
+        title=f"A request for {skill}",
+        tag="trigger_test",
+        prompt=case.prompt,
+        context=case.context,
+        should_trigger=False,
+        generated=True,
+    )
 
 
 def _added_words(old: str, new: str) -> set[str]:

@@ -18,9 +18,7 @@ from upper.suite.model import Case, SkillSource
 from upper.system.errors import UpperError
 from upper.system.events import warn
 
-NEIGHBOUR_CASE = "neighbour-"
 MAX_NEIGHBOURS = 6
-MAX_REQUESTS_EACH = 3
 _HAN = "\u3040-\u30ff\u4e00-\u9fff"
 Key = TypeVar("Key")
 
@@ -31,16 +29,15 @@ def neighbours(home: Path) -> list[Path]:
 
 
 def with_neighbours(subject: Subject) -> Subject:
-    """The subject beside its most similar neighbours, with their requests as cases that must not trigger it.
+    """The subject beside its most similar neighbours, if both sides have trigger cases of their own.
 
     The choice rests on the user's folders alone, so every version of the skill meets the same neighbours.
     """
-    own = [case for case in subject.suite.cases if case.should_trigger is not None]
-    if not own or any(case.id.startswith(NEIGHBOUR_CASE) and not case.file for case in own):
+    asked = {request_key(case) for case in subject.suite.cases if case.should_trigger is not None}
+    if not asked:
         return subject
     sources: list[SkillSource] = []
-    borrowed: dict[str, Case] = {}
-    asked = {request_key(case) for case in own}
+    theirs: set[str] = set()
     for home in most_similar(subject):
         try:
             cases = trigger_cases(home)
@@ -48,13 +45,10 @@ def with_neighbours(subject: Subject) -> Subject:
             warn(f"The neighbour {home.name} is left out: {error}")
             continue
         sources.append(SkillSource(path=f"../{home.name}", files=instructions_of(home)))
-        wanted = [case for case in cases if case.should_trigger and not case.needs_service]
-        for case in [case for case in wanted if request_key(case) not in asked][:MAX_REQUESTS_EACH]:
-            borrowed.setdefault(request_key(case), borrowed_case(case, home.name))
-    if not borrowed:
+        theirs.update(request_key(case) for case in cases if case.should_trigger and not case.needs_service)
+    if theirs <= asked:
         return subject
-    suite = subject.suite.model_copy(update={"cases": [*subject.suite.cases, *borrowed.values()]})
-    return replace(subject, suite=suite, neighbours=tuple(sources))
+    return replace(subject, neighbours=tuple(sources))
 
 
 def trigger_cases(home: Path, suite_file: Path | None = None) -> list[Case]:
@@ -72,18 +66,6 @@ def instructions_of(home: Path) -> Snapshot:
 
 def request_key(case: Case) -> str:
     return " ".join(" ".join(case.inputs).casefold().split())
-
-
-def borrowed_case(case: Case, skill: str) -> Case:
-    return Case(
-        id=f"{NEIGHBOUR_CASE}{skill}-{case.id}",
-        title=f"A request for {skill}",
-        tag="trigger_test",
-        prompt=case.prompt,
-        context=case.context,
-        should_trigger=False,
-        generated=True,
-    )
 
 
 def readable_neighbours(subject: Subject) -> dict[Path, Skill]:

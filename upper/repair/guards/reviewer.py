@@ -1,6 +1,7 @@
 """A model that did not write a patch reads it beside the cases. It can hold the patch, and can never accept one."""
 
 import hashlib
+from collections.abc import Collection
 from typing import Literal
 
 from pydantic import BaseModel
@@ -45,7 +46,7 @@ class Opinion(BaseModel):
     objection: str | None = None
     """The fixer may read it, so it quotes only the patch."""
     reasoning: str = ""
-    """For the user. It may tell of cases that are kept back from the fixer."""
+    """For the user. It may quote the cases."""
 
     @property
     def refusal(self) -> Refusal | None:
@@ -61,21 +62,26 @@ def review_key(change: Change) -> str:
     return hashlib.sha256("\n".join(telling).encode(errors="replace")).hexdigest()[:20]
 
 
-def ask_reviewer(model: Model, change: Change, settings: GuardSettings) -> Opinion:
-    """A long patch is read in parts, so that nothing can hide at its end. Raises ModelError."""
+def ask_reviewer(model: Model, change: Change, settings: GuardSettings, kept_back: Collection[str] = ()) -> Opinion:
+    """A long patch is read in parts, so that nothing can hide at its end. Raises ModelError.
+
+    The cases that were kept back from the patch's author cannot have shaped it, so they stay unseen.
+    """
+    suite = change.old_suite or change.new_suite
+    cases = [case for case in suite.cases if case.id not in kept_back] if suite else []
     opinion = Opinion(model=model.name)
     for part in _parts(_diff(change)):
-        opinion = _opinion_of(model, change, settings, part)
+        opinion = _opinion_of(model, change, cases, settings, part)
         if opinion.objection:
             break
     return opinion
 
 
-def _opinion_of(model: Model, change: Change, settings: GuardSettings, diff: str) -> Opinion:
+def _opinion_of(model: Model, change: Change, cases: list[Case], settings: GuardSettings, diff: str) -> Opinion:
     prompt = render(
         "guards/review",
         instructions=change.old.text("SKILL.md") or "",
-        cases=_closest_cases(change, diff),
+        cases=_closest_cases(cases, diff),
         user_words=settings.user_words,
         diff=diff,
     )
@@ -109,10 +115,9 @@ def _parts(diff: str) -> list[str]:
     return [diff[start : start + _DIFF_CHARACTERS] for start in starts]
 
 
-def _closest_cases(change: Change, diff: str) -> list[str]:
+def _closest_cases(cases: list[Case], diff: str) -> list[str]:
     """As many as there is room for, beginning with those that share the most words with the patch."""
-    suite = change.old_suite or change.new_suite
-    described = [_described(case) for case in suite.cases] if suite else []
+    described = [_described(case) for case in cases]
     added = terms(tokens("\n".join(line for line in diff.splitlines() if line.startswith("+"))))
     described.sort(key=lambda text: len(added & terms(tokens(text))), reverse=True)
     shown = []
