@@ -167,3 +167,8 @@ def test_a_patch_may_not_serve_only_the_example(line, is_leak):
     old = Snapshot.of_texts({"SKILL.md": "Add up.", "scripts/total.py": "prices = []\n", **test})
     change = Change(old, old.with_text("scripts/total.py", f"prices = []\n{line}\n"), None, None, None, "invoice")
     assert (leak_refusal(change, COMPLAINT, test) is not None) is is_leak
+
+
+def test_a_key_in_a_pasted_report_is_masked():
+    key = "ghp_" + "a1B2c3D4e5" * 4
+    assert read_complaint(f"401 for {key} on push").text == "401 for [redacted] on push"

@@ -196,3 +196,10 @@ def test_a_patch_of_markdown_alone_may_not_break_a_documented_command(upper, ski
     write_files(skill, {"tests/test_count.py": "# upper: generated: true\n" + faulty.code_of(faulty.COMMAND_BODY)})
     refused = try_edit(upper, skill, "rows.py FILE", "total.py FILE", "--unproven").json
     assert (refused["verdict"], refused["reason"]) == ("rejected", "regression")
+
+
+def test_a_test_that_cannot_run_is_no_pass(upper, skill, monkeypatch):
+    monkeypatch.setattr("upper.evaluate.script_tests.can_confine", lambda: False)
+    write_files(skill, {"tests/test_empty.py": "# upper: confined: true\n" + faulty.code_of(faulty.EMPTY_BODY)})
+    (outcome,) = upper("fix", skill, "--json").json["skills"]
+    assert (outcome["status"], outcome["blockers"][0]["cause"]) == ("blocked", "environment")

@@ -13,7 +13,7 @@ _LEAST_TOKENS = 3
 _QUOTE_CHARACTERS = 300
 _MARKUP = re.compile(r"""[\s*_`#>|"'“”‘’]+""")
 _CRASH = re.compile(
-    r"Traceback \(most recent call last\)|\b\w+(?:Error|Exception)\b|unbound variable|syntax error"
+    r"\b(?!AssertionError)\w+(?:Error|Exception)\b|unbound variable|syntax error"
     r"|command not found|bad substitution|Segmentation fault|No such file or directory"
 )
 
@@ -39,7 +39,7 @@ def verify_basis(basis: Basis, skill: Snapshot, user_words: str, failure: str) -
             raise NoBasis("The user did not write those words. Quote them exactly, or name another basis.")
         return f'the user: "{quote}"'
     if basis.kind == "crash":
-        if wanted not in _bare(failure) or not _shows_a_crash(failure):
+        if wanted not in _bare(failure) or not _CRASH.search(failure):
             raise NoBasis("The test's failure shows no such crash. Put the command's stderr in the failure message.")
         return f"a crash: {quote}"
     place = find_quotation(basis.quote, skill)
@@ -64,12 +64,6 @@ def find_quotation(quote: str, skill: Snapshot) -> str | None:
             if start < 0:
                 return f"{path}:{number}"
     return None
-
-
-def _shows_a_crash(failure: str) -> bool:
-    """The test's own traceback and assertion are no crash of the skill's."""
-    _, found, message = failure.partition("AssertionError")
-    return bool(_CRASH.search(message if found else failure))
 
 
 def _bare(text: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from upper.results.finding import Source
+from upper.skill.credentials import credentials_in
 from upper.skill.snapshot import File, Snapshot
 from upper.system.errors import UpperError
 from upper.system.secrets import redact
@@ -33,10 +34,15 @@ class Complaint:
 
 
 def read_complaint(problem: str, files: Sequence[Path] = ()) -> Complaint:
-    text = redact(problem).strip()
+    text = without_credentials(problem).strip()
     if not text:
         raise UpperError("--problem is empty; say what went wrong, and what you expected")
     return Complaint(text, text, read_inputs(files))
+
+
+def without_credentials(problem: str) -> str:
+    """A pasted bug report may hold a key, and its words are quoted in commits."""
+    return redact(redact(problem), [found.value for found in credentials_in(problem)])
 
 
 def read_inputs(paths: Sequence[Path]) -> Snapshot:

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from upper.evaluate.options import TrialOptions
-from upper.findings.complaint import Complaint, read_complaint, read_inputs
+from upper.findings.complaint import Complaint, read_complaint, read_inputs, without_credentials
 from upper.skill.snapshot import File, Snapshot
 from upper.system.errors import UpperError
 from upper.system.sandbox import NO_SANDBOX, can_confine
-from upper.system.secrets import redact
 
 _LONGEST_REPEATED = 300
 SEARCH_HINT = (
@@ -70,7 +69,7 @@ def plan_search(
 def _as_flags(problem: str | None, files: Sequence[Path], session: str | None, audit: bool) -> list[str]:
     flags = []
     if problem:
-        flags += ["--problem", redact(problem) if len(problem) <= _LONGEST_REPEATED else "-"]
+        flags += ["--problem", without_credentials(problem) if len(problem) <= _LONGEST_REPEATED else "-"]
     for file in files:
         flags += ["--file", str(file)]
     if session:
@@ -84,7 +83,7 @@ def _from_conversation(skill: Path, session: str, problem: str, files: Sequence[
     from upper.sessions.incident import rebuild_incident
 
     incident = rebuild_incident(skill, session)
-    problem = incident.scrub(redact(problem)).strip()
+    problem = incident.scrub(without_credentials(problem)).strip()
     text = incident.text
     if problem:
         text += f"\n\nThe user now says about it:\n{problem}"

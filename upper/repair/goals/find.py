@@ -85,11 +85,14 @@ def _looks(run: RepairRun, complaints: Sequence[Complaint]) -> list[Look]:
 
 
 def _if_failing(run: RepairRun, test: str) -> list[Reproduction]:
-    trial = script_trial(run, run.repair.tip, test)
-    if trial and trial.status == "FAIL":
-        return [reproduction_in(run.repair.tip_files, test)]
-    if trial and trial.status == "SKIP":
-        run.notes.append(f"{test} did not run. {trial.checks[0].evidence}")
+    """Where the skill has no suite, such a test is all the evidence, so one that cannot run blocks the repair."""
+    tip = run.repair.tip
+    trial = script_trial(run, tip, test)
+    if trial is None or trial.passed:
+        return []
+    if trial.status == "FAIL" or tip.suite is None:
+        return [reproduction_in(tip.files, test)]
+    run.notes.append(f"{test} did not run. {trial.error or trial.checks[0].evidence}")
     return []
 
 
