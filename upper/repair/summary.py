@@ -202,7 +202,7 @@ def _case_outcome(repair: Repair, old: CaseHistory | None, new: CaseHistory) -> 
     failed_before = bool(old and trials) and not _passed_before(old or new)
     states: dict[Any, bool] = {
         "flaky": new.flaky,
-        "fixed": new.meets_target and failed_before,
+        "fixed": new.meets_target and failed_before and repair.has_commits,
         "passed": new.meets_target,
         "failed": new.failure is not None,
         "error": new.no_score is not None,

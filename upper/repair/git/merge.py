@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from upper.repair.git.suite_merge import merge_added_cases
 from upper.skill.snapshot import File, Snapshot
 from upper.system.files import scratch_dir
 from upper.system.git import Git
@@ -22,7 +23,7 @@ def merge(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> Merged:
         our_file = ours.get(path)
         if our_file in (base.get(path), their_file):
             changes[path] = their_file
-        elif merged := _merge_file(base.get(path), our_file, their_file):
+        elif merged := _merge_file(path, base.get(path), our_file, their_file):
             changes[path] = merged
         else:
             conflicts.append(path)
@@ -31,17 +32,24 @@ def merge(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> Merged:
     return Merged(files, conflicts + sorted(folders.intersection(files)))
 
 
-def _merge_file(base: File | None, ours: File | None, theirs: File | None) -> File | None:
+def _merge_file(path: str, base: File | None, ours: File | None, theirs: File | None) -> File | None:
     if base is None or ours is None or theirs is None:
         return None
-    texts = {"ours": ours.text, "base": base.text, "theirs": theirs.text}
-    with scratch_dir() as folder:
-        for name, text in texts.items():
-            if text is None:
-                return None
-            (folder / name).write_bytes(text.encode())
-        code, merged, _ = Git(folder).attempt("merge-file", "-p", *texts)
-    if code:
+    if base.text is None or ours.text is None or theirs.text is None:
+        return None
+    merged = _merge_lines(base.text, ours.text, theirs.text)
+    if merged is None:
+        merged = merge_added_cases(path, base.text, ours.text, theirs.text)
+    if merged is None:
         return None
     executable = theirs.executable if ours.executable == base.executable else ours.executable
-    return File(ours.with_text(merged.decode()).data, executable)
+    return File(ours.with_text(merged).data, executable)
+
+
+def _merge_lines(base: str, ours: str, theirs: str) -> str | None:
+    texts = {"ours": ours, "base": base, "theirs": theirs}
+    with scratch_dir() as folder:
+        for name, text in texts.items():
+            (folder / name).write_bytes(text.encode())
+        code, merged, _ = Git(folder).attempt("merge-file", "-p", *texts)
+    return None if code else merged.decode()
