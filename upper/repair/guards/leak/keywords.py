@@ -43,6 +43,7 @@ _STRUCTURE = re.compile(
 )
 _FORBIDS = re.compile(r"\b(?:never|not|don't|avoid)\b (?:\w+ )?(?:use|say|write|include|mention)|不要|不得|禁止", re.I)
 _ITEM_WORDS = 8
+_BLOCK_LINES = 40
 _BARE_LIST = 4
 
 
@@ -143,18 +144,23 @@ def _was_asked_for(run: list[Tokens], known: Known) -> bool:
 def _blocks(passage: Passage) -> Iterator[Passage]:
     """Each line, and each line together with the list, quotation or code that follows it."""
     lines = passage.lines
+    covered = 0
     for start, line in enumerate(lines):
         if not line.strip():
             continue
         yield passage.part(start, start + 1)
         introduces = line.rstrip().endswith((":", "：", "<!--")) or line.startswith("#")
+        if start < covered and not introduces:
+            continue
         end = start + 1
-        while end < len(lines) and not lines[end].startswith("#"):
+        while end < min(len(lines), start + _BLOCK_LINES) and not lines[end].startswith("#"):
             is_item = len(tokens(lines[end])) <= _ITEM_WORDS
             if not (is_item or introduces):
                 break
             introduces = introduces and not tokens(lines[end])
             end += 1
+        # The last line may be the one that introduces what follows.
+        covered = end - 1
         if end > start + 1:
             yield passage.part(start, end)
 
