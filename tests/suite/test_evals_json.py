@@ -149,8 +149,9 @@ def test_corpus(corpus):
     roots = [path.parent for path in corpus.glob("*/*/*/SKILL.md") if find_suite(path.parent)]
     suites = {root.name: load_suite(root) for root in roots}
     problems = [problem for suite in suites.values() for problem in suite.problems]
-    assert (len(suites), len(problems)) == (24, 6)
-    assert all("`judge.script_path`: there is no file" in problem.message for problem in problems)
+    missing_scripts = [problem for problem in problems if "`judge.script_path`: there is no file" in problem.message]
+    not_run = [problem for problem in problems if "holds other cases" in problem.message]
+    assert (len(suites), len(problems), len(missing_scripts), len(not_run)) == (24, 9, 6, 3)
     triggers = [case.should_trigger for case in suites["it-system-skill-distiller"].cases]
     assert triggers == [True, True, False, False, False, None, None, None]
     assert not suites["diataxis-docs-skill"].owns("references/template-map.md")

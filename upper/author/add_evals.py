@@ -16,7 +16,7 @@ from upper.evaluate.subject import Subject, load_subject_or_bare
 from upper.models.select import choose_fixer, open_model
 from upper.results.trial import Status
 from upper.skill.find import SkillLocation
-from upper.suite.extend import holds_triggers
+from upper.suite.extend import file_for_new_cases, holds_triggers
 from upper.suite.model import Case, Suite
 from upper.system.errors import UpperError
 from upper.system.events import activity
@@ -61,7 +61,7 @@ def add_evals(
     budget = budget or Budget()
     location = suite_to_extend(location)
     subject = _load(location)
-    place_in(location.root, subject.suite.file or "evals")
+    place_in(location.root, file_for_new_cases(subject.suite) or "evals")
     if not takes_requests(subject):
         advice = "this suite runs on the engine verify, where a prompt is the script's inputs; copy a case and edit it"
         raise UpperError(advice, location.root / subject.suite.file)

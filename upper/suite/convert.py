@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from upper.skill.find import suite_base
+from upper.skill.outside_suites import skills_tested_by, suite_base
+from upper.skill.search import nearest_skill
 from upper.skill.snapshot import File, Snapshot
 from upper.suite.load import load_suite, suite_hidden_by
 from upper.suite.model import Case
@@ -13,12 +14,18 @@ from upper.system.errors import Problem, UpperError
 from upper.system.files import write_atomic
 
 
+def _skill_of(file: Path) -> Path:
+    """A suite with no skill can be converted too."""
+    tested = [] if nearest_skill(file.parent) else skills_tested_by(file)
+    return tested[0] if tested else suite_base(file.parent)
+
+
 def import_suite(file: Path, output: Path | None = None) -> tuple[list[Path], list[Case], list[Problem]]:
     """The files written, with eval.yaml last, the cases and the warnings. Nothing is overwritten or hidden."""
     if file.suffix.lower() != ".json" or not file.is_file():
         raise UpperError("name the evals.json to convert" if file.exists() else "no such file", file)
     file = file.parent.resolve() / file.name
-    root = suite_base(file.parent)
+    root = _skill_of(file)
     suite = load_suite(root, file)
     problems = [problem for problem in suite.problems if problem.file == str(file)]
     if errors := [problem for problem in problems if problem.severity == "error"]:

@@ -8,11 +8,13 @@ from pathlib import PurePosixPath
 
 from upper.skill.document import Node, parse_json, parse_yaml
 from upper.skill.snapshot import File, Snapshot
+from upper.suite.load import ADDED_CASES
+from upper.suite.loading import leaves
 from upper.suite.model import Case, Suite
 from upper.suite.read_case import can_name_folder
-from upper.suite.read_json import is_trigger_set
+from upper.suite.read_json import grouped_triggers, is_trigger_set
 from upper.suite.write_case import NewFiles
-from upper.suite.write_json import new_trigger_set, with_entries
+from upper.suite.write_json import new_json_suite, with_entries
 from upper.suite.write_suite import case_file_text, main_file_text
 from upper.system.errors import UpperError
 
@@ -24,9 +26,18 @@ def add_cases(files: Snapshot, suite: Suite | None, skill_name: str, cases: Sequ
     graded = [case for case in cases if case.should_trigger is None or case.has_checks]
     if graded and (suite is None or holds_triggers(files, suite.file)):
         files = _start_suite(files, graded)
+    elif graded and suite and file_for_new_cases(suite) == ADDED_CASES:
+        files = _add_beside(files, graded)
     elif graded and suite:
         files = (_add_to_yaml if suite.format == "skill-up" else _add_to_json)(files, suite.file, graded)
     return _add_triggers(files, suite, triggers) if triggers else files
+
+
+def file_for_new_cases(suite: Suite) -> str:
+    """upper changes only the skill's folder, and a plugin's suite has no words for most of its checks."""
+    if suite.format == "plugin-eval" or leaves(suite.file):
+        return ADDED_CASES
+    return suite.file
 
 
 def _check_ids(suite: Suite | None, skill_name: str, cases: Sequence[Case]) -> None:
@@ -50,6 +61,12 @@ def holds_triggers(files: Snapshot, path: str) -> bool:
     return root is not None and is_trigger_set(root)
 
 
+def _is_trigger_list(files: Snapshot, path: str) -> bool:
+    """A set that groups its requests has no place for a case's id."""
+    root = parse_json(_text_of(files, path)) if holds_triggers(files, path) else None
+    return root is not None and not grouped_triggers(root)
+
+
 def _folder_of(main_file: str) -> str:
     return os.path.dirname(main_file) or "evals"
 
@@ -60,6 +77,14 @@ def _start_suite(files: Snapshot, cases: Sequence[Case]) -> Snapshot:
     new = NewFiles(files, "evals")
     paths = [new.text(f"cases/{case.id}", ".yaml", case_file_text(case, new)) for case in cases]
     return files.changed({**new.added, path: File(main_file_text(paths).encode())})
+
+
+def _add_beside(files: Snapshot, cases: Sequence[Case]) -> Snapshot:
+    if ADDED_CASES in files:
+        return _add_to_json(files, ADDED_CASES, cases)
+    new = NewFiles(files, "evals")
+    text = new_json_suite(cases, new, "prompt")
+    return files.changed(new.added).with_text(ADDED_CASES, text)
 
 
 def _add_to_yaml(files: Snapshot, main_file: str, cases: Sequence[Case]) -> Snapshot:
@@ -104,8 +129,8 @@ def _add_to_json(files: Snapshot, path: str, cases: Sequence[Case]) -> Snapshot:
 
 def _add_triggers(files: Snapshot, suite: Suite | None, cases: Sequence[Case]) -> Snapshot:
     used = dict.fromkeys(case.file for case in suite.cases if case.should_trigger is not None) if suite else {}
-    if path := next((path for path in used if holds_triggers(files, path)), None):
+    if path := next((path for path in used if _is_trigger_list(files, path)), None):
         return _add_to_json(files, path, cases)
     new = NewFiles(files, "evals")
-    new.text("trigger-evals", ".json", new_trigger_set(cases, new))
+    new.text("trigger-evals", ".json", new_json_suite(cases, new, "query"))
     return files.changed(new.added)

@@ -14,7 +14,7 @@ from upper.suite.check_keys import PLACES
 from upper.suite.loading import Source, leaves
 from upper.suite.model import Asset
 from upper.suite.patterns import compile_pattern
-from upper.suite.spelling import meant
+from upper.suite.spelling import is_another_name, meant
 from upper.system.errors import UpperError
 from upper.system.text import SWITCH_WORDS, clip
 
@@ -24,9 +24,15 @@ _CUT_OFF = re.compile(r"[ \t]+(#[^\s#]\S*)")
 
 
 class Fields:
-    """`keys` and `notes` are the known keys, split by spaces. A key that resembles one of `notes` is no error."""
+    """`keys` and `notes` are the known keys, split by spaces. A key that resembles one of `notes` is no error.
 
-    def __init__(self, source: Source, node: Node, where: str, keys: str, notes: str = "") -> None:
+    Any other unknown key is a warning, or with `strict` an error.
+    """
+
+    def __init__(
+        self, source: Source, node: Node, where: str, keys: str, notes: str = "", *, strict: bool = False
+    ) -> None:
+        self._strict = strict
         self.source = source
         self.line = node.line
         self.where = where
@@ -42,15 +48,23 @@ class Fields:
         for key, node in entries.items():
             if key in keys or key in notes:
                 self.entries[key] = node
-            elif right := meant(key, tuple(known for known in keys if known not in entries)):
+            elif right := self._meant(key, tuple(known for known in keys if known not in entries)):
                 self.source.report("error", f"unknown key {self.name(key)}; did you mean `{right}`?", node.line)
                 self.entries[right] = node
+            elif self._strict:
+                self.source.report("error", f"unknown key {self.name(key)}; use {', '.join(keys)}", node.line)
             # Ignoring a check would pass its case. In an evals.json, other tools may have their own use for the name.
             elif key in PLACES and not self.source.path.lower().endswith(".json"):
                 message = f"{self.name(key)} belongs {PLACES[key]}; check its indentation"
                 self.source.report("error", message, node.line)
             else:
                 self.source.report("warning", f"unknown key {self.name(key)} is ignored", node.line)
+
+    def _meant(self, key: str, absent: tuple[str, ...]) -> str | None:
+        """Each tool adds keys of its own to an evals.json, so only a slip of the hand counts there."""
+        if self.source.path.lower().endswith(".json"):
+            absent = tuple(known for known in absent if not is_another_name(key, known))
+        return meant(key, absent)
 
     def name(self, key: str) -> str:
         return f"`{self._below(clip(key, 80))}`"

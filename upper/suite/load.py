@@ -2,25 +2,27 @@
 
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NoReturn
 
-from upper.skill.find import suite_base
+from upper.skill.outside_suites import MAIN_NAMES, outside_suites, suite_base, unclaimed_suite
+from upper.skill.plugin import Plugin, holds_plugin_cases
 from upper.skill.read import parse_skill
-from upper.skill.snapshot import LITTER
 from upper.suite.case_list import CaseList
 from upper.suite.loading import Loading, Source, leaves
 from upper.suite.model import Suite
+from upper.suite.other_suites import own_other_suites, passed_over
+from upper.suite.plugin_eval.read import read_plugin_suite
 from upper.suite.read_case import Defaults
-from upper.suite.read_json import case_nodes, is_trigger_set, read_case_nodes, read_json_cases
+from upper.suite.read_json import is_trigger_set, read_case_nodes, read_json_cases
 from upper.suite.read_yaml import MainFile, read_cases, read_main_file, unlisted_cases
 from upper.system.agents import AGENTS
 from upper.system.errors import Problem, UpperError
 
-_MAIN_NAMES = ("eval.yaml", "eval.yml", "evals.json")
+ADDED_CASES = "evals/added-evals.json"
+"""Holds the cases that upper wrote for a suite that it cannot add to. They join any suite."""
 _FOLDERS = ("evals", ".")
-_USUAL_PATHS = [os.path.normpath(f"{folder}/{name}") for folder in _FOLDERS for name in _MAIN_NAMES]
+_USUAL_PATHS = [os.path.normpath(f"{folder}/{name}") for folder in _FOLDERS for name in MAIN_NAMES]
 _TRIGGER_NAME = re.compile(r"trigger|queries", re.IGNORECASE)
 
 
@@ -43,17 +45,17 @@ def how_to_get_a_suite() -> str:
 
 
 def find_suite(root: Path) -> Path | None:
-    path = _default_file(Loading(root, root))
-    return None if path is None else root / path
+    path = _default_file(Loading(root.resolve(), root.resolve()))
+    return None if path is None else Path(os.path.normpath(root / path))
 
 
 def suite_hidden_by(root: Path, new_file: Path) -> Path | None:
     """The suite that would no longer run once this main file exists. A trigger set joins any suite."""
-    loading = Loading(root, root)
+    loading = Loading(root.resolve(), root.resolve())
     new, old = loading.normal(str(new_file)), _default_file(loading)
-    if new not in _USUAL_PATHS or old not in _USUAL_PATHS[_USUAL_PATHS.index(new) :]:
+    if new not in _USUAL_PATHS or old in _USUAL_PATHS[: _USUAL_PATHS.index(new)]:
         return None
-    return None if old is None or old in trigger_sets(loading, new) else root / old
+    return None if old is None or old in (ADDED_CASES, *trigger_sets(loading, new)) else root / old
 
 
 def load_suite(root: Path, file: Path | None = None, *, home: Path | None = None) -> Suite:
@@ -62,25 +64,23 @@ def load_suite(root: Path, file: Path | None = None, *, home: Path | None = None
     default = _default_file(loading)
     path = default if file is None else _from_root(loading, root, file)
     if path is None:
-        message = f"this skill has no evals/eval.yaml or evals/evals.json; {how_to_get_a_suite()}"
-        raise NoSuite(message, loading.home)
-    if not loading.is_file(path):
-        raise NoSuite("there is no such suite file", loading.shown(path))
-    source = loading.source(path) or _refuse(loading)
+        raise _no_suite(loading)
     cases = CaseList(loading)
     name = parse_skill(loading.instructions, loading.home.name).name
-    elsewhere = _own_other_suites(loading, path)
-    if path.lower().endswith(".json"):
-        suite, defaults = _read_json(source, name, cases), Defaults()
-    else:
-        main = _read_yaml(source, cases, elsewhere)
-        # A trigger case asks only whether the skill loads, so it takes the limits and servers but no checks.
-        shared = main.defaults
-        suite, defaults = main.suite, Defaults(shared.timeout_seconds, shared.max_turns, mcp_servers=shared.mcp_servers)
-    for other in trigger_sets(loading, path):
+    suite, defaults = _read_main(loading, path, name, cases)
+    joining = trigger_sets(loading, path)
+    stands_alone = path != default and _holds_triggers(loading, path)
+    if path != ADDED_CASES and loading.is_file(ADDED_CASES) and ADDED_CASES not in joining:
+        joining.append(ADDED_CASES)
+    for other in joining:
         loading.own(other)
-        if (path == default or not is_trigger_set(source.root)) and (triggers := loading.source(other)):
-            read_json_cases(triggers, read_case_nodes(triggers), defaults, name, cases)
+        if not stands_alone and (source := loading.source(other)):
+            read_json_cases(source, read_case_nodes(source), defaults, name, cases)
+    if suite.format == "plugin-eval" and not cases.sound and not cases.broken:
+        raise NoSuite(f"every case of {loading.shown(path)} tests another skill; {how_to_get_a_suite()}", loading.home)
+    if file is None:
+        for other, reason in passed_over(loading, [path, *joining], list(cases.sound.values())).items():
+            loading.report("warning", f"this {reason}", other)
     return suite.model_copy(
         update={
             "cases": list(cases.sound.values()),
@@ -91,6 +91,37 @@ def load_suite(root: Path, file: Path | None = None, *, home: Path | None = None
     )
 
 
+def _read_main(loading: Loading, path: str, skill_name: str, cases: CaseList) -> tuple[Suite, Defaults]:
+    """Also return the defaults for the cases that join the suite from other files."""
+    elsewhere = own_other_suites(loading, path)
+    if loading.is_folder(path) and holds_plugin_cases(loading.locate(path)):
+        return read_plugin_suite(loading, path, skill_name, cases), Defaults()
+    if not loading.is_file(path):
+        raise NoSuite("there is no such suite file", loading.shown(path))
+    source = loading.source(path) or _refuse(loading)
+    if path.lower().endswith(".json"):
+        return _read_json(source, skill_name, cases), Defaults()
+    main = _read_yaml(source, cases, elsewhere)
+    # A trigger case asks only whether the skill loads, so it takes the limits and servers but no checks.
+    shared = main.defaults
+    return main.suite, Defaults(shared.timeout_seconds, shared.max_turns, mcp_servers=shared.mcp_servers)
+
+
+def _holds_triggers(loading: Loading, path: str) -> bool:
+    source = loading.aside().source(path) if path.lower().endswith(".json") else None
+    return source is not None and is_trigger_set(source.root)
+
+
+def _no_suite(loading: Loading) -> NoSuite:
+    message = f"this skill has no evals/eval.yaml or evals/evals.json; {how_to_get_a_suite()}"
+    for path, reason in passed_over(loading, [], []).items():
+        message += f". {path} {reason}"
+    unclaimed = unclaimed_suite(loading.home)
+    if unclaimed:
+        message += f". If {unclaimed} tests it, give that file a `skill_name`"
+    return NoSuite(message, loading.home)
+
+
 def _from_root(loading: Loading, root: Path, file: Path) -> str:
     for base in (root, root.absolute(), loading.root):
         if file.is_relative_to(base):
@@ -99,7 +130,18 @@ def _from_root(loading: Loading, root: Path, file: Path) -> str:
 
 
 def _default_file(loading: Loading) -> str | None:
-    return next(filter(loading.is_file, _USUAL_PATHS), None) or next(iter(trigger_sets(loading, "")), None)
+    """The skill's own suite comes before one that is kept outside it, and any suite before those that only join."""
+    for path in _USUAL_PATHS:
+        if loading.is_file(path):
+            return path
+    own_cases = Plugin.at(loading.root).eval_folder
+    if holds_plugin_cases(own_cases):
+        return os.path.relpath(own_cases, loading.root)
+    for outside in outside_suites(loading.home):
+        return loading.normal(str(outside))
+    if loading.is_file(ADDED_CASES):
+        return ADDED_CASES
+    return next(iter(trigger_sets(loading, "")), None)
 
 
 def _refuse(loading: Loading) -> NoReturn:
@@ -144,44 +186,18 @@ def _read_yaml(source: Source, cases: CaseList, listed_elsewhere: set[str]) -> M
 def trigger_sets(loading: Loading, main_file: str) -> list[str]:
     """Those in `evals/`, at the top of the skill and beside the main file. An unreadable one is known by its name."""
     found = []
-    for folder in dict.fromkeys((*_FOLDERS, os.path.dirname(main_file) or ".")):
+    beside = os.path.dirname(main_file) or "."
+    folders = [*_FOLDERS, beside]
+    if os.path.basename(beside) == "evals" and os.path.basename(os.path.dirname(beside)) == loading.home.name:
+        # As in testing/NAME/, beside its evals/.
+        folders.append(os.path.dirname(beside))
+    for folder in dict.fromkeys(folders):
         for path in loading.listing(folder, ".json"):
             name = os.path.basename(path)
             named = bool(_TRIGGER_NAME.search(name))
-            if path == main_file or not (named or folder == "evals" or name in _MAIN_NAMES):
+            if path == main_file or not (named or folder == "evals" or name in MAIN_NAMES):
                 continue
             source = loading.aside().source(path)
             if is_trigger_set(source.root) if source else named and folder == "evals":
                 found.append(path)
     return found
-
-
-def _own_other_suites(loading: Loading, main_file: str) -> set[str]:
-    """A suite that is not being run still holds answers. Returns the files that those suites name."""
-    named: set[str] = set()
-    for path in _possible_suites(loading):
-        aside = loading.aside()
-        if path == main_file:
-            continue
-        if (source := aside.source(path)) is None:
-            aside.paths = {path} if os.path.basename(path) in _MAIN_NAMES else set()
-        elif path.lower().endswith(".json") and (nodes := case_nodes(source.root)):
-            read_json_cases(source, nodes, Defaults(), "", CaseList(aside))
-        elif (listing := source.root.get("cases")) and listing.get("files"):
-            read_cases(read_main_file(source), CaseList(aside))
-        else:
-            continue
-        named |= aside.paths
-        if os.path.basename(folder := os.path.dirname(path)) == "evals":
-            named.add(folder)
-    loading.paths |= named
-    return named
-
-
-def _possible_suites(loading: Loading) -> Iterator[str]:
-    for parent, folders, names in os.walk(loading.root):
-        folder = os.path.relpath(parent, loading.root)
-        folders[:] = [] if folder == "evals" else [name for name in folders if name not in (*LITTER, "node_modules")]
-        for name in names:
-            if name in _MAIN_NAMES or (folder == "evals" and "eval" in name and name.endswith((".yaml", ".yml"))):
-                yield os.path.normpath(f"{folder}/{name}")

@@ -104,6 +104,11 @@ class Loading:
         except UpperError:
             return ""
 
+    @property
+    def inputs(self) -> list[str]:
+        """The files that cases have named so far."""
+        return list(self._files)
+
     def data(self, path: str) -> bytes:
         if path not in self._files:
             if self.locate(path).stat().st_size > MAX_ASSET_BYTES:

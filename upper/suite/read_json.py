@@ -11,7 +11,7 @@ from upper.suite.fields import Fields
 from upper.suite.input_files import place_named, with_input_note
 from upper.suite.loading import Source, is_skill_part, leaves
 from upper.suite.model import AgentJudge, Case, Judge, RuleJudge
-from upper.suite.read_assertions import CRITERIA_KEYS, Assertions, read_assertions
+from upper.suite.read_assertions import CRITERIA_KEYS, FORBIDDING_KEYS, Assertions, read_assertions
 from upper.suite.read_case import (
     BODY_KEYS,
     Defaults,
@@ -25,16 +25,35 @@ from upper.suite.read_case import (
 
 LIST_KEYS = "evals cases queries test_cases tests"
 PROMPT_KEYS = "prompt query task question"
-REFERENCE_KEYS = "expected_output ground_truth expected_signal expected"
+REFERENCE_KEYS = (
+    "expected_output ground_truth expected_signal expected expected_result expected_answer expected_outcome"
+)
 _CASE_KEYS = f"{REFERENCE_KEYS} {CRITERIA_KEYS} files should_trigger expect"
 _BARE_CHECKS = "must_contain must_contain_any must_not_contain files_exist files_not_exist"
 _CASE_NOTES = (
     f"{PROMPT_KEYS} {BODY_KEYS} id case_id name eval_name title description tag tags category type trap note notes "
     "split source expected_skill expected_script generated needs_service "
-    f"{_BARE_CHECKS}"
+    f"{_BARE_CHECKS} {FORBIDDING_KEYS} should_not_trigger"
 )
-_SUITE_NOTES = "skill_name version description note notes $schema"
+_SUITE_NOTES = "skill_name skill version description note notes $schema"
 _TRIGGER_TYPES = {"positive-trigger": True, "negative-trigger": False}
+_TRIGGER_GROUPS = {
+    **dict.fromkeys(("should_trigger", "shouldTrigger", "should-trigger", "positive"), "true"),
+    **dict.fromkeys(("should_not_trigger", "shouldNotTrigger", "should-not-trigger", "negative"), "false"),
+}
+
+
+def grouped_triggers(root: Node) -> list[Node]:
+    """Return the entries of `{"should_trigger": [...], "should_not_trigger": [...]}` as cases."""
+    nodes = []
+    for key, answer in _TRIGGER_GROUPS.items():
+        group = root.get(key)
+        if group is None or not isinstance(group.value, list):
+            continue
+        for item in group.value:
+            entries = item.value if isinstance(item.value, dict) else {"query": item}
+            nodes.append(Node({"should_trigger": Node(answer, item.line, plain=True), **entries}, item.line))
+    return nodes
 
 
 def case_nodes(root: Node) -> list[Node] | None:
@@ -42,7 +61,9 @@ def case_nodes(root: Node) -> list[Node] | None:
     holder = next((node for key in LIST_KEYS.split() if (node := root.get(key))), root)
     if isinstance(holder.value, list):
         return holder.value
-    return [root] if any(root.get(key) for key in PROMPT_KEYS.split()) else None
+    if any(root.get(key) for key in PROMPT_KEYS.split()):
+        return [root]
+    return grouped_triggers(root) or None
 
 
 def is_trigger_set(root: Node) -> bool:
@@ -56,7 +77,10 @@ def read_case_nodes(source: Source) -> list[Node]:
     nodes = case_nodes(source.root)
     with source.loading.watching() as errors:
         if isinstance(source.root.value, dict) and not (nodes and nodes[0] is source.root):
-            top = Fields(source, source.root, "", "evals cases queries", f"{LIST_KEYS} {_SUITE_NOTES}")
+            grouped = bool(nodes) and nodes == grouped_triggers(source.root)
+            keys = "should_trigger should_not_trigger" if grouped else "evals cases queries"
+            notes = " ".join(_TRIGGER_GROUPS) if grouped else LIST_KEYS
+            top = Fields(source, source.root, "", keys, f"{notes} {_SUITE_NOTES}")
             if len(lists := top.present(LIST_KEYS)) > 1:
                 top.error(f"give `{lists[0]}` or `{lists[1]}`, not both", lists[1])
     if not nodes and not errors:
@@ -139,7 +163,12 @@ def _case(fields: Fields, case_id: str, defaults: Defaults, skill_name: str) -> 
     prompt = case.prompt if fields.has("input") else _prompt(fields)
     assertions, reference = read_assertions(fields), _reference(fields)
     flags = read_flags(fields)
-    stated = (flags["should_trigger"], assertions.should_trigger, _TRIGGER_TYPES.get(_first(fields, "type")))
+    stated = (
+        flags["should_trigger"],
+        assertions.should_trigger,
+        _TRIGGER_TYPES.get(_first(fields, "type")),
+        _unless_forbidden(fields, skill_name),
+    )
     trigger = next((value for value in stated if value is not None), None)
     # Beside a trigger, `expected_signal` only says why the skill should load or not.
     only_explains = trigger is not None and not fields.present("expected_output ground_truth")
@@ -168,6 +197,15 @@ def _reference(fields: Fields) -> str:
         if node.value:
             return node.value.strip() if isinstance(node.value, str) else fields.source.text[node.start : node.end]
     return ""
+
+
+def _unless_forbidden(fields: Fields, skill_name: str) -> bool | None:
+    """`should_not_trigger` is true, false, or the name of the skill that must not load."""
+    stated = fields.data("should_not_trigger")
+    if isinstance(stated, bool):
+        return not stated
+    names = stated if isinstance(stated, list) else [stated]
+    return False if skill_name in names else None
 
 
 def _expected_skill(fields: Fields, skill_name: str) -> bool | None:
@@ -228,7 +266,10 @@ def _stored_files(fields: Fields, written: str, line: int, prompt: str) -> tuple
     if leaves(target) or target == "." or target.startswith("/"):
         return {}, ""
     folder = os.path.dirname(fields.source.path)
-    places = (loading.normal(target), loading.normal(os.path.join(folder, target)))
+    starts = [".", folder]
+    if leaves(folder):
+        starts = [os.path.join(folder, ".."), folder, "."]
+    places = [loading.normal(os.path.join(start, target)) for start in starts]
     path = next((place for place in places if loading.is_file(place) or loading.is_folder(place)), None)
     if path is None:
         fields.source.report("error", f"`files`: there is no file `{written}`", line)

@@ -15,8 +15,21 @@ def meant(word: str, known: tuple[str, ...]) -> str | None:
     return best if best is not None and scores[best] >= _RESEMBLANCE else None
 
 
+def is_another_name(word: str, known: str) -> bool:
+    """Whether it has a whole word that the known one lacks, as `expected_test` has beside `expected`."""
+    parts = re.split(r"[_-]", word.lower())
+    if len(parts) < 2 or _squeezed(word) == _squeezed(known):
+        return False
+    known_parts = known.split("_")
+    return any(all(_resemblance(part, other) < _RESEMBLANCE for other in known_parts) for part in parts if part)
+
+
+def _squeezed(word: str) -> str:
+    return re.sub(r"[\s_-]", "", word.lower())
+
+
 def _resemblance(word: str, known: str) -> float:
-    typed, right = re.sub(r"[\s_-]", "", word.lower()), re.sub(r"[_-]", "", known)
+    typed, right = _squeezed(word), _squeezed(known)
     ratio = SequenceMatcher(None, typed, right).ratio()
     # The ratio is harsh on short words (`tpye`) and on a word left out (`timeout`).
     wrong = sum(a != b for a, b in zip(typed, right, strict=False))

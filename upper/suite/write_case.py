@@ -16,6 +16,7 @@ from upper.suite.model import (
     Expect,
     FilesRule,
     Judge,
+    JudgeContext,
     McpServer,
     Part,
     PatternRule,
@@ -149,6 +150,9 @@ def _judge(judge: Judge, files: NewFiles) -> Values:
 
 
 def _agent_judge(judge: AgentJudge, files: NewFiles) -> Values:
+    if judge.context.focus:
+        # No key holds a focus, so the judge gets everything, of which that is a part.
+        judge = judge.model_copy(update={"context": JudgeContext()})
     limit_keys = ("max_bytes", "transcript_max_turns", "workspace_diff_max_lines")
     context = judge.context.model_dump(
         exclude={"attachments", "focus"}, exclude_defaults=judge.context.profile == "standard"

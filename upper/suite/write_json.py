@@ -14,8 +14,8 @@ from upper.suite.write_suite import default_limit
 from upper.system.errors import UpperError
 
 
-def new_trigger_set(cases: Sequence[Case], files: NewFiles) -> str:
-    entries = [{"id": case.id, **_entry(case, files, [], "query")} for case in cases]
+def new_json_suite(cases: Sequence[Case], files: NewFiles, prompt_key: str) -> str:
+    entries = [{"id": case.id, **_entry(case, files, [], prompt_key)} for case in cases]
     return json.dumps(entries, ensure_ascii=False, indent=2) + "\n"
 
 

@@ -19,7 +19,7 @@ class AddSiblingCases:
 
     def next_task(self, run: RepairRun) -> Case | None:
         tip = run.repair.tip
-        if not takes_requests(tip.subject) or tip.files.text(tip.subject.suite.file) is None:
+        if not takes_requests(tip.subject) or not tip.subject.suite.file:
             return None
         done = set(self._asked)
         for patch in run.repair.journal.patches.values():
