@@ -90,3 +90,8 @@ def test_fix_repairs_the_skill_against_it(upper, tmp_path, model_server):
     assert git(tmp_path, "diff", "--name-only", "main", "upper/price-1") == "skills/price/SKILL.md"
     assert upper("apply", skill).code == 0
     assert upper("run", skill, *ENGINE).code == 0
+
+
+def test_a_suite_with_an_old_name_of_the_skill_is_pointed_out(upper, tmp_path):
+    skill = repository(tmp_path, "evals/evals.json", {"skill_name": "prices", "evals": [CASE]})
+    assert "`skill_name` is price" in " ".join(upper("validate", skill).err.split())

@@ -1,6 +1,7 @@
 """Suites of `claude plugin eval`. tests/real/test_plugin_eval.py holds the real command to the same verdicts."""
 
 import json
+import os
 
 import pytest
 
@@ -17,6 +18,7 @@ from tests.support.plugins import (
 )
 from tests.support.repairs import FIXER, edits, script_fixer
 from upper.evaluate.subject import load_subject
+from upper.repair.earlier import changed_since
 from upper.repair.guards.case_changes import case_changes
 from upper.results.read import read_run
 from upper.suite.load import load_suite
@@ -128,6 +130,19 @@ def test_fix_starts_from_claude_codes_result_and_leaves_the_suite_alone(upper, t
     commit_all(tmp_path)
     write_files(tmp_path, {"evals/results/2026-01-01T00-00-00-000Z/aggregate-result.json": json.dumps(result)})
     script_fixer(model_server, edits("USD", "EUR"), otherwise=follows_the_skill)
-    outcome = upper("fix", skill, *ENGINE, *FIXER, "--result", tmp_path / "evals/results", "--json")
+    outcome = upper("fix", skill, *ENGINE, *FIXER, "--json")
+    assert "aggregate-result.json" in outcome.err
     assert (outcome.code, outcome.json["skills"][0]["status"]) == (0, "passed"), outcome.out
     assert git(tmp_path, "diff", "--name-only", "main", "upper/price-1") == "skills/price/SKILL.md"
+
+
+def test_a_result_is_out_of_date_once_a_grader_changes(tmp_path):
+    skill = write_plugin(
+        tmp_path, {**PEN, "evals/results/1/aggregate-result.json": '{"schemaVersion": 1, "cases": []}'}
+    )
+    run = read_run(tmp_path / "evals")
+    later = run.path.stat().st_mtime + 10
+    os.utime(run.path, (later, later))
+    assert not changed_since(load_subject(skill), run)
+    os.utime(tmp_path / "evals/pen/graders/euros.md", (later + 10, later + 10))
+    assert changed_since(load_subject(skill), run)

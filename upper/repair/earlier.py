@@ -9,10 +9,11 @@ from upper.evaluate.script_tests import CASE_ID as SCRIPT_TESTS
 from upper.evaluate.subject import Subject
 from upper.repair.history import History
 from upper.repair.version import Plan
-from upper.results.read import read_run, recent_runs
+from upper.results.read import newest_plugin_run, read_run, recent_runs
 from upper.results.run import Run
 from upper.results.trial import Trial
 from upper.results.tryouts import take_tryouts
+from upper.suite.loading import leaves
 from upper.suite.model import Case
 from upper.system.errors import UpperError
 from upper.system.events import Notice, emit
@@ -58,18 +59,30 @@ def recent_results(subject: Subject, state: Path) -> list[Run]:
     """Return the results, newest first. skill-up writes beside the skill, wherever upper keeps its own state."""
     beside = subject.home.with_name(f"{subject.home.name}-workspace")
     runs = [run for folder in dict.fromkeys([state, beside]) for run in recent_runs(folder, _RUNS_TO_CONSIDER)]
+    if subject.suite.format == "plugin-eval":
+        runs += newest_plugin_run(Path(os.path.normpath(subject.home / subject.suite.file)))
     of_cases = (run for run in runs if [trial.case_id for trial in run.trials] != [SCRIPT_TESTS])
     return sorted(of_cases, key=_written_at, reverse=True)
 
 
 def changed_since(subject: Subject, run: Run) -> bool:
     """By file times, for results that do not record what they ran."""
-    on_disk = ((subject.home / path, file) for path, file in subject.files.items())
     written = _written_at(run)
-    return any(
-        not path.is_file() or path.stat().st_mtime_ns > written or path.read_bytes() != file.data
-        for path, file in on_disk
-    )
+    for name, file in subject.files.items():
+        path = subject.home / name
+        if name.startswith(f"{subject.suite.file}/results/"):
+            continue
+        if not path.is_file() or path.stat().st_mtime_ns > written or path.read_bytes() != file.data:
+            return True
+    return any(path.stat().st_mtime_ns > written for path in _outside_case_files(subject))
+
+
+def _outside_case_files(subject: Subject) -> list[Path]:
+    paths: list[Path] = []
+    for name in {case.file for case in subject.suite.cases if leaves(case.file)}:
+        path = subject.home / name
+        paths += path.parent.rglob("*") if subject.suite.format == "plugin-eval" else [path]
+    return list(filter(os.path.exists, paths))
 
 
 def _written_at(run: Run) -> int:

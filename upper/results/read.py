@@ -80,6 +80,13 @@ def _readable(folder: Path) -> Run | None:
         return None
 
 
+def newest_plugin_run(suite: Path) -> list[Run]:
+    """Return the last result that `claude plugin eval` left in the suite's folder, if there is one."""
+    aggregate = newest_aggregate(suite)
+    run = _readable(aggregate.parent) if aggregate else None
+    return [run] if run else []
+
+
 def recent_runs(folder: Path, limit: int) -> list[Run]:
     """Newest first."""
     paths = (path for path in reversed(iterations(folder).values()) if path.is_dir())

@@ -38,10 +38,13 @@ def outside_suites(skill: Path) -> Iterator[Path]:
 
 
 def unclaimed_suite(skill: Path) -> Path | None:
-    """Return a suite above the skill that does not say which skill it tests."""
+    """Return a suite above the skill that names none of the skills there, or cannot be read."""
     for project in _projects_of(skill):
         for file in main_files_in(project):
-            if file.suffix == ".json" and not _stated_name(file):
+            if file.suffix != ".json":
+                continue
+            stated = _stated_name(file)
+            if not any(stated in _names_of(other) for other in skills_below(project)):
                 return file
     return None
 

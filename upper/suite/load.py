@@ -118,7 +118,7 @@ def _no_suite(loading: Loading) -> NoSuite:
         message += f". {path} {reason}"
     unclaimed = unclaimed_suite(loading.home)
     if unclaimed:
-        message += f". If {unclaimed} tests it, give that file a `skill_name`"
+        message += f". If {unclaimed} tests it, that must be valid JSON whose `skill_name` is {loading.home.name}"
     return NoSuite(message, loading.home)
 
 

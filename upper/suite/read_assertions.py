@@ -49,7 +49,7 @@ def read_assertions(case: Fields) -> Assertions:
 def _structured(case: Fields, key: str, node: Node, found: Assertions) -> None:
     notes = f"{_WORDING_KEYS} {OPERAND_KEYS} {MODIFIER_KEYS} id trap type method weight notes"
     entry = Fields(case.source, node, key, "text description criteria pattern negate case_sensitive", notes)
-    method = (entry.text("method") or entry.text("type") or "").replace("-", "_")
+    method = (entry.text("method") or entry.text("type") or "").strip().replace("-", "_")
     trigger = _TRIGGER_NAMES.get((entry.text("name") or "").replace("_", "-"))
     if trigger is not None:
         found.should_trigger = trigger != (_wanted(entry).lower() in ("no", "false"))
@@ -86,8 +86,9 @@ def _criterion(entry: Fields, method: str) -> str:
     others = [key for key in entry.present(OPERAND_KEYS) if key not in ("expect", "value", "expected")]
     for key in others:
         details.append(f"{key}: {entry.data(key)}")
-    if others and method:
+    if method and (others or (details and entry.has("value"))):
         entry.warn(f"upper cannot check this `{method}` by code, so a model judges it")
+    if method and others:
         details.append(f"type: {method}")
     if not wanted and not others:
         entry.need_any(_WORDING_KEYS)
