@@ -98,7 +98,7 @@ def test_the_latest_run(tmp_path):
         ({"result.json": '{\n"a": }'}, r"result.json:2: this is not valid JSON"),
         ({"result.json": "[]"}, "no checks of single cases"),
         ({"result.json": '{"case_results": [{"case_id": "a", "status": "GOOD"}]}'}, r"case_results.0.status"),
-        ({"result.json": "{}", "trials.json": '{"format_version": 2}'}, "newer upper"),
+        ({"result.json": "{}", "trials.json": '{"format_version": 99}'}, "newer upper"),
         ({"other.txt": ""}, "holds no result.json"),
     ],
 )
