@@ -17,6 +17,8 @@ inputs:
     description: The agent under test, which an earlier step installs. By default .upper.yaml's, else each suite's.
   model:
     description: The model under test.
+  target:
+    description: The pass rate that each check must reach. The default is 0.8, and 1 lets nothing fail.
   max-cost:
     description: Dollars for all the skills together.
   max-minutes:
@@ -97,6 +99,7 @@ runs:
         INPUT_FIXER: ${{ inputs.fixer }}
         INPUT_ENGINE: ${{ inputs.engine }}
         INPUT_MODEL: ${{ inputs.model }}
+        INPUT_TARGET: ${{ inputs.target }}
         INPUT_MAX_COST: ${{ inputs.max-cost }}
         INPUT_MAX_MINUTES: ${{ inputs.max-minutes }}
         INPUT_MAX_RUNS: ${{ inputs.max-runs }}
@@ -120,6 +123,7 @@ runs:
         add_flag --fixer "$INPUT_FIXER"
         add_flag --engine "$INPUT_ENGINE"
         add_flag --model "$INPUT_MODEL"
+        add_flag --target "$INPUT_TARGET"
         add_flag --max-cost "$INPUT_MAX_COST"
         add_flag --max-minutes "$INPUT_MAX_MINUTES"
         add_flag --max-runs "$INPUT_MAX_RUNS"

@@ -12,7 +12,7 @@ from upper.evaluate.options import TrialOptions
 from upper.evaluate.request import TrialRequest
 from upper.models.protocol import Model
 from upper.models.select import NoModel
-from upper.repair.fix_skill import _work as work_to_a_verdict
+from upper.repair.fix_skill import work_to_a_verdict
 from upper.repair.fixers.protocol import Brief, Proposal
 from upper.repair.git.branch import Repair
 from upper.repair.git.opening import locked_repair

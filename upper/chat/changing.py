@@ -15,12 +15,13 @@ from upper.engines.tools import EditArguments, WriteArguments, edit_tool, write_
 from upper.models.tool_loop import ToolFailure
 from upper.repair import lifecycle, manual
 from upper.repair.commands import command
+from upper.repair.dry_run import dry_run
 from upper.repair.fix import fix_skills
 from upper.repair.git.branch import Repair
 from upper.repair.git.opening import find_repair
 from upper.repair.settings import FixSettings
 from upper.report.blocks import say
-from upper.report.summary import print_fix
+from upper.report.summary import print_dry_run, print_fix
 from upper.report.text import diff_text, plain
 from upper.system.files import inside, remove_tree
 from upper.system.stop import Stopped
@@ -37,6 +38,10 @@ class Wish(Sources):
 
 class Fix(Sources):
     shrink: bool = Field(False, description="Also cut SKILL.md down where no case is harmed. Only if the user asks.")
+    target: float | None = Field(
+        None, gt=0, le=1, description="The pass rate for each check. Only if the user gives one."
+    )
+    dry_run: bool = Field(False, description="Only say the likely runs, cost and time. Free.")
     improve: bool = Field(False, description="Also make outputs better where no case fails. A blind judge decides.")
     wish: str | None = Field(None, description="With improve: what should get better, in the user's own words.")
     accept: Literal["strict", "net"] = Field(
@@ -78,10 +83,15 @@ def add_evals(context: ChatContext, arguments: Wish) -> str:
 
 
 def fix(context: ChatContext, arguments: Fix) -> str:
+    chosen = arguments.model_dump(exclude={"dry_run", *Sources.model_fields})
+    if arguments.dry_run:
+        likely = dry_run([context.location], context.trial_options(), FixSettings(**chosen))
+        print_dry_run(context.console, likely)
+        return told("Nothing was run or changed.", likely)
     context.require_change_wanted("repair the skill on a branch")
     search, options = agreed_search(context, arguments, context.trial_options())
     allowance = context.allowance
-    settings = FixSettings(search=search, **arguments.model_dump(exclude=set(Sources.model_fields)))
+    settings = FixSettings(search=search, **chosen)
     while True:
         outcome = fix_skills([context.location], options, allowance.step_limits, settings, parent=allowance.budget)
         print_fix(context.console, outcome)

@@ -61,6 +61,7 @@ SETTINGS = {
     "max_cost": _NUMBER,
     "max_minutes": _NUMBER,
     "max_growth": _WHOLE,
+    "target": _NUMBER,
 }
 
 

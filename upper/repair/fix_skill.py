@@ -38,7 +38,7 @@ def fix_skill(run: RepairRun, parallelism: int) -> SkillOutcome:
     run.begin_fix(_last_blockers(run))
     announce(run, parallelism)
     first_commit = run.repair.tip_commit
-    status = _work(run, parallelism)
+    status = work_to_a_verdict(run, parallelism)
     if run.repair.tip_commit != first_commit:
         write_iteration(run)
     outcome = write_outcome(run, status)
@@ -72,7 +72,8 @@ def _works_on_samples(run: RepairRun) -> bool:
     return run.settings.accept == "net" and len(run.repair.tip.cases) >= LEAST_CASES
 
 
-def _work(run: RepairRun, parallelism: int) -> RepairStatus:
+def work_to_a_verdict(run: RepairRun, parallelism: int) -> RepairStatus:
+    """Run the loop over each kind of work, and return how the repair stands."""
     try:
         with run.budget.timed():
             repair(run, [FollowVotes()])

@@ -1,0 +1,1 @@
+"""upper against three other methods, on ten intents of Banking77 that are easy to confuse."""
