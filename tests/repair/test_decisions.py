@@ -141,17 +141,21 @@ def test_a_provider_that_hangs_is_the_environment_and_the_retry_is_a_fresh_test(
     assert try_edit(upper, skill, "Say hi", "Say hello", *BUILTIN).json["reason"] == "gain"
 
 
-def test_a_patch_whose_trials_timed_out_gets_new_ones_when_it_is_sent_again(upper, tmp_path):
+@pytest.mark.parametrize(("stalls", "reason"), [("True", "environment"), ("'hello' in body", "no_gain")])
+def test_timeouts_are_the_patchs_fault_only_if_the_old_skill_still_finishes(upper, tmp_path, stalls, reason):
+    down = tmp_path / "down"
     agent = f"""
         open("notes.txt", "w").close()
-        if "hello" in body and not os.path.exists({str(tmp_path / "up")!r}):
+        if os.path.exists({str(down)!r}) and {stalls}:
             import time
             time.sleep(60)
     """
     case = says("hello", constraints={"timeout_seconds": 1})
     skill = write_skill(tmp_path / "greet", body="Say hi.", cases={"greets": case}, agent=agent)
-    assert try_edit(upper, skill, "Say hi", "Say hello").json["verdict"] != "accepted"
-    (tmp_path / "up").touch()
+    upper("run", skill)
+    down.touch()
+    assert try_edit(upper, skill, "Say hi", "Say hello").json["reason"] == reason
+    down.unlink()
     assert try_edit(upper, skill, "Say hi", "Say hello").json["reason"] == "gain"
 
 

@@ -24,11 +24,12 @@ SPECIAL = {
 
 
 def trial(case, marks):
-    """A digit or `-` (not evaluated) for each check, or a letter of SPECIAL."""
+    """A digit `-` (not evaluated) or `?` (kept from the judge) for each check, or a letter of SPECIAL."""
     if marks in SPECIAL:
         return Trial(case_id=case, **SPECIAL[marks])
     checks = [
-        Check(id=f"secret-{n}", text="secret", passed={"1": True, "0": False}.get(m)) for n, m in enumerate(marks)
+        Check(id=f"secret-{n}", text="secret", passed={"1": True, "0": False}.get(m), unseen=m == "?")
+        for n, m in enumerate(marks)
     ]
     return Trial(case_id=case, status="PASS" if set(marks) == {"1"} else "FAIL", checks=checks)
 
@@ -131,6 +132,8 @@ FIXED = ("0", "1")
         pytest.param({"a": ("01", "10")}, "rejected", "regression", "a", id="harm inside the target"),
         pytest.param({"a": FIXED, "b": ("01", "00")}, "rejected", "regression", "b", id="harm in a failing case"),
         pytest.param({"a": FIXED, "b": ("01", "0")}, "rejected", "regression", "b", id="a check gone missing"),
+        pytest.param({"a": ("00", "1?")}, "rejected", "regression", "a", id="a failing check hidden from the judge"),
+        pytest.param({"a": ("0?", "1?")}, "accepted", "gain", "a", id="a check that the judge never saw"),
         pytest.param({"a": FIXED, "b": ("1", "0 1")}, "accepted", "gain", "a", id="bad luck elsewhere"),
         pytest.param({"a": FIXED, "b": ("0", "0")}, "accepted", "gain", "a", id="another cause remains"),
         pytest.param({"a": ("E 0", "E E 1"), "b": ("1", "E 1")}, "accepted", "gain", "a", id="errors redrawn"),

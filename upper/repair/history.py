@@ -22,6 +22,7 @@ _STEP_LABELS = {
     "screen": "Trying the patch",
     "confirm": "Old against new",
     "regress": "Checking the other cases",
+    "control": "Checking that the old skill still finishes",
     "locate": "Looking for the edit that does the harm",
 }
 

@@ -12,6 +12,7 @@ from upper.repair.git.commit_message import commit_message
 from upper.repair.git.merge import merge
 from upper.repair.harmful_edit import Rest, rest_without_harm
 from upper.repair.journal import TRIED_WITH, Author, Decided, Patch
+from upper.repair.outage import unless_an_outage
 from upper.repair.proofs import PROVERS, exact_claim
 from upper.repair.run import RepairRun
 from upper.repair.second_opinion import reviewer_refusal
@@ -195,7 +196,7 @@ def _prove(candidate: Candidate, only_evals: bool) -> GateResult:
     claim = exact_claim(candidate, only_evals)
     if claim != candidate.patch.claim:
         candidate.store_claim(claim)
-    return PROVERS[claim.kind](candidate, claim)
+    return unless_an_outage(candidate, PROVERS[claim.kind](candidate, claim))
 
 
 def _take_a_last_look(candidate: Candidate, attempt: Attempt) -> None:

@@ -238,6 +238,9 @@ def _notes(repair: Repair, cases: Sequence[CaseOutcome], after: Sequence[CaseHis
     skipped = [case.key for case in after if case.skipped]
     if skipped:
         notes.append(f"Skipped, and so not proven: {', '.join(skipped)}.")
+    unscored = [case.key for case in after if case.measured and any(it.unseen for it in case.measured[-1].checks)]
+    if unscored:
+        notes.append(f"The judge could not see what a criterion is about, so it is not proven: {', '.join(unscored)}.")
     errors = repair.tip.lint_errors
     if errors:
         first = f"{errors[0].file}:{errors[0].line}: {errors[0].message}"

@@ -1,1 +1,1 @@
-"""Where a trial runs: on this machine, on a Dask cluster, or in skill-up."""
+"""Other places for a trial to run than this process: a Dask cluster, or skill-up."""

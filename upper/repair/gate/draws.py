@@ -22,7 +22,7 @@ class Draw:
     """`old`, `new`, or the name of a version that lacks one of the patch's edits."""
     case: str
     step: str
-    """`screen`, `confirm`, `regress` or `locate`."""
+    """`screen`, `confirm`, `regress`, `locate` or `control`."""
     index: int
 
 
