@@ -45,7 +45,8 @@ def test_a_repair_that_rests_on_one_case_leaves_a_held_out_sibling(upper, skill,
     changed = git(skill, "show", "--relative", "--name-only", "--format=", "upper/greet-1").split()
     assert changed == ["evals/cases/greets-sibling.yaml", "evals/eval.yaml"]
     assert "Say hello" not in model_server.requests[-1].text
-    assert upper("fix", skill, *FIXER, "--json").json["spent"]["runs"] == 2 and len(model_server.requests) == 2
+    asked = len(model_server.requests)
+    assert upper("fix", skill, *FIXER, "--json").json["spent"]["runs"] == 2 and len(model_server.requests) == asked
 
 
 def test_an_unsound_sibling_is_dropped(upper, skill, model_server):

@@ -65,13 +65,18 @@ class Conversation:
             # Time that went on waiting for the provider says nothing about the skill.
             if error.fault == "timeout" and any(isinstance(event, RateLimited) for event in waits):
                 self._fail("rate_limit", f"{error.message}, as its model was rate-limited")
-            elif error.fault == "timeout" and timeout and time.monotonic() - self._last_entry > timeout / 2:
+            elif error.fault == "timeout" and timeout and self._stalled_for() > timeout / 2:
                 self._fail("crash", f"{error.message}: it spent most of that time waiting for one reply of its model")
             else:
                 self._fail(_FAULTS.get(error.fault, "crash"), error.message)
         except UpperError as error:
             self._fail("missing", str(error))
         return answer
+
+    def _stalled_for(self) -> float:
+        """Return how long the model has been silent, once it has begun to work."""
+        began = any(message.role == "assistant" for message in self.messages)
+        return time.monotonic() - self._last_entry if began else 0
 
     def invokes(self, skill: InstalledSkill) -> bool:
         """Whether the user has asked for this skill by name."""

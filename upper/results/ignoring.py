@@ -16,6 +16,7 @@ _OWN_NAMES = (
     ".owner.lock",
     ".upper-*",
     "chats",
+    "events.jsonl",
     "tryouts",
     "fix-[0-9]",
     "fix-[0-9][0-9]",

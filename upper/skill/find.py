@@ -69,6 +69,8 @@ def _is_plugin_suite(folder: Path, skill: Path) -> bool:
 
 def _tested_by(start: Path) -> list[SkillLocation]:
     """Return the skills that a suite outside any skill tests. `start` is its file or its folder."""
+    if os.path.lexists(start / SKILL_FILE):
+        raise UpperError("this is not a file that can be read", start / SKILL_FILE)
     if start.is_file():
         suite = start.parent.resolve() / start.name
     elif main_files_in(start):

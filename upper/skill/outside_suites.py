@@ -15,6 +15,7 @@ from upper.system.text import read_text
 
 MAIN_NAMES = ("eval.yaml", "eval.yml", "evals.json")
 _TEST_FOLDERS = ("evals", "eval", "testing", "tests", "test")
+_LEVELS_TO_A_PROJECT = 3
 
 
 def suite_base(folder: Path) -> Path:
@@ -84,7 +85,9 @@ def _projects_of(skill: Path) -> list[Path]:
 def _skills_around(folder: Path) -> list[Path]:
     """Return the skills of the project that this folder is in."""
     top = repository_top(folder)
-    for above in (folder, *folder.parents):
+    # With no repository to end the search, a far-off `skills` folder is somebody else's.
+    reach = None if top else _LEVELS_TO_A_PROJECT
+    for above in (folder, *folder.parents[:reach]):
         if above == top or (above / "skills").is_dir():
             skills = [skill.resolve() for skill in skills_below(above)]
             if skills or above == top:

@@ -61,7 +61,8 @@ class InvestigatingFixer:
         system = render("fixer/system", verification=is_verification_skill(brief.subject.skill))
         own = brief.files.select(lambda path: not brief.subject.suite.owns(path))
         inline = inline_files(own, brief.hint.files if brief.hint else ())
-        return investigate(self._model, system, render(task, brief=brief, inline=inline), FixerTools(brief), [extra])
+        briefing = render(task, brief=brief, inline=inline)
+        return investigate(self._model, system, briefing, FixerTools(brief), [extra, *brief.tools])
 
 
 def investigate(
@@ -95,7 +96,7 @@ def investigate(
         Tool("propose_patch", "Submit your edits as one patch. This ends your work.", Propose, propose, final=True),
         Tool("report_blocker", "Say why no patch can help. This ends your work.", ReportBlocker, report_blocker, True),
     ]
-    messages = [Message(role="user", content=task)]
+    messages = [Message(role="user", content=task, pictures=workbench.first_pictures())]
     run_tools(model, system, messages, tools, max_steps=_STEPS, max_broken_steps=_BROKEN_STEPS)
     if not answers:
         messages.append(Message(role="user", content=render("fixer/conclude")))
