@@ -75,8 +75,11 @@ class Conversation:
 
     def _stalled_for(self) -> float:
         """Return how long the model has been silent, once it has begun to work."""
-        began = any(message.role == "assistant" for message in self.messages)
-        return time.monotonic() - self._last_entry if began else 0
+        roles = [entry.role for entry in self._answer.transcript]
+        a_tool_is_running = roles.count("tool_call") > roles.count("tool_result")
+        if a_tool_is_running or not {"assistant", "tool_call"}.intersection(roles):
+            return 0
+        return time.monotonic() - self._last_entry
 
     def invokes(self, skill: InstalledSkill) -> bool:
         """Whether the user has asked for this skill by name."""
