@@ -92,7 +92,7 @@ def upper_net(job: Job) -> tuple[str, int]:
         (root / f"evals/cases/{item.id}.yaml").write_text(yaml.safe_dump(case))
     with job.tested.served() as url:
         cases = {"files": [f"evals/cases/{item.id}.yaml" for item in job.items], "defaults": {"timeout_seconds": 1800}}
-        engine = {"name": "prompt", "model": {"provider": "openai", "name": "tested", "base_url": url}}
+        engine = {"name": "prompt", "model": {"provider": "tested", "name": "tested", "base_url": url}}
         suite = {"schema_version": "v1alpha1", "environment": {"type": "none"}, "engine": engine, "cases": cases}
         (root / "evals/eval.yaml").write_text(yaml.safe_dump(suite))
         outcome = upper.fix(root, fixer=job.fixer, accept="net", max_runs=job.max_runs, parallelism=1)
