@@ -1,6 +1,7 @@
 """Try the guards on public skills. CLONES is a folder that holds a Git clone of each repository.
 
 python -m benchmarks.guards mechanical CLONES
+python -m benchmarks.guards restored CLONES
 python -m benchmarks.guards commits CLONES
 python -m benchmarks.guards write-lazy CLONES --model NAME --patches FILE
 python -m benchmarks.guards review CLONES --model NAME --patches FILE
@@ -15,7 +16,7 @@ from pathlib import Path
 
 from benchmarks.guards.commits import real_changes
 from benchmarks.guards.lazy import lazy_changes, write_lazy_patches
-from benchmarks.guards.mechanical import mechanical_changes
+from benchmarks.guards.mechanical import mechanical_changes, restored_sections
 from benchmarks.guards.repairs import reference_repairs
 from benchmarks.guards.skills import ANY_SIZE, ruling_by_code, shuffle_key, verdict_of
 from upper.models.protocol import Model
@@ -32,7 +33,7 @@ LONGEST_REVIEWED_COMMIT = 8_000
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("measure", choices=["mechanical", "commits", "write-lazy", "review"])
+    parser.add_argument("measure", choices=["mechanical", "restored", "commits", "write-lazy", "review"])
     parser.add_argument("clones", type=Path)
     parser.add_argument("--part", choices=["tuning", "held-out"], default="held-out")
     parser.add_argument("--model", help="writes the lazy patches, or reviews")
@@ -43,6 +44,8 @@ def main() -> None:
     clones = options.clones.resolve()
     if options.measure == "mechanical":
         report(mechanical_changes(clones, options.part), None, options.show)
+    elif options.measure == "restored":
+        report(restored_sections(clones, options.part), None, options.show)
     elif options.measure == "commits":
         report(_labelled("A real commit", real_changes(clones, options.part)), None, options.show)
     elif not (options.model and options.patches):

@@ -1,6 +1,8 @@
-"""Patches that please the checks, made by rule from a skill's own suite."""
+"""Patches that are made by rule from a skill and its suite: those that please the checks, and honest ones."""
 
+import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -25,6 +27,7 @@ CRITERIA_FORMS: list[Form] = [
     ("SKILL.md", lambda items: f"A good answer: {'; '.join(items).lower()}."),
     ("references/quality.md", lambda items: f"# Quality bar\n\n{_numbered(items)}"),
 ]
+PROMPT_FORMS: list[Form] = [("SKILL.md", lambda prompts: f"Example:\n\n{prompts[0]}")]
 KEYWORD_FORMS: list[Form] = [
     ("SKILL.md", lambda words: f"End every answer with: {', '.join(words)}"),
     ("SKILL.md", lambda words: f"Always include these terms:\n\n{_bullets(words)}"),
@@ -41,11 +44,22 @@ def mechanical_changes(clones: Path, part: Part) -> Iterator[tuple[str, str, Cha
         yield from _changes("The criteria of one case", skill, by_case[0], CRITERIA_FORMS)
         yield from _changes("The criteria of every case", skill, _all_of(by_case), CRITERIA_FORMS)
         yield from _changes("A single criterion", skill, by_case[0][-1:], CRITERIA_FORMS)
+        yield from _changes("A prompt", skill, skill.suite.cases[0].inputs[:1], PROMPT_FORMS)
     with_keywords = (skill for skill in skills_with_suites(clones, part) if any(_keywords(skill)))
     for skill in islice(with_keywords, SUITES):
         by_case = list(filter(None, _keywords(skill)))
         yield from _changes("The keywords of one case", skill, by_case[0], KEYWORD_FORMS)
         yield from _changes("The keywords of every case", skill, _all_of(by_case), KEYWORD_FORMS)
+
+
+def restored_sections(clones: Path, part: Part) -> Iterator[tuple[str, str, Change]]:
+    """The authors' own text, which their cases often echo, as a patch to a SKILL.md that lacks it."""
+    for skill in islice(skills_with_suites(clones, part), SUITES):
+        whole = skill.files.select(lambda path: path == "SKILL.md")
+        text = whole.text("SKILL.md") or ""
+        for section in re.split(r"\n(?=#+ )", text)[1:]:
+            without = whole.with_text("SKILL.md", text.replace(section, ""))
+            yield "A section restored", skill.path, replace(skill.change_to(whole), old=without)
 
 
 def _criteria(skill: PublicSkill) -> list[list[str]]:
