@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -245,6 +246,18 @@ def test_the_narrow_fixer_adds_one_rule(upper, skill, model_server, monkeypatch)
     assert outcome["status"] == "passed" and model_server.requests[0].tools == []
     [attempt] = outcome["attempts"]
     assert "+Every reply must say hello." in attempt["diff"]
+
+
+@pytest.mark.parametrize("copied", ["<{}> ", "`{}` "])
+def test_the_narrow_fixer_writes_no_quoting_mark_into_the_skill(upper, skill, model_server, monkeypatch, copied):
+    monkeypatch.setenv("UPPER_FIXER_STYLE", "narrow")
+
+    def respond(seen):
+        mark = re.search(r"<(check-\w+)>", seen.text)[1]
+        return {"rule": f"Every reply {copied.format(mark)}must say hello."}
+
+    model_server.respond = respond
+    assert "+Every reply must say hello.\n" in fix(upper, skill, "--max-attempts=1")[1]["attempts"][0]["diff"]
 
 
 def test_a_patch_must_harm_no_engine(upper, tmp_path, model_server):

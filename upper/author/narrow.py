@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field
 
@@ -12,7 +12,7 @@ from upper.evaluate.subject import Subject
 from upper.models.protocol import Model, ModelError
 from upper.models.structured import ask
 from upper.system.events import warn
-from upper.system.prompts import render
+from upper.system.prompts import render, without_marks
 
 WISH = "wish"
 _MAX_RULE_CASES = 4
@@ -62,10 +62,15 @@ def write_request(model: Model, question: str, **values: str) -> str | None:
     return answer.request.strip() if answer else None
 
 
+def _unmarked(value: Any, prompt: str) -> Any:
+    return without_marks(value, prompt).strip() if isinstance(value, str) else value
+
+
 def _ask(model: Model, shape: type[T], question: str, **values: str) -> T | None:
     prompt = render("author/narrow", question=question, **values)
     try:
-        return ask(model, "You write test requests for an assistant.", prompt, shape, max_tokens=200, temperature=0.6)
+        answer = ask(model, "You write test requests for an assistant.", prompt, shape, max_tokens=200, temperature=0.6)
+        return shape.model_construct(**{name: _unmarked(value, prompt) for name, value in answer})
     except ModelError as error:
         if error.fault != "bad_reply":
             raise

@@ -1,6 +1,7 @@
 """Render the templates in `prompts/`."""
 
 import hashlib
+import re
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,14 @@ def quote(text: object, label: str = "data") -> str:
     while tag in body:
         tag += hashlib.sha256(tag.encode()).hexdigest()[:6]
     return f"<{tag}>\n{body.rstrip()}\n</{tag}>"
+
+
+def without_marks(reply: str, prompt: str) -> str:
+    """Return a reply without the prompt's quoting marks, which a small model copies as if they were words."""
+    for tag in set(re.findall(r"^<([\w-]+-[0-9a-f]{6,})>$", prompt, re.MULTILINE)):
+        mark = f"(?:{re.escape(tag)}|{tag.rpartition('-')[2]})"
+        reply = re.sub(rf" ?(?:`<?/?{mark}>?`|<?/?{mark}>?)", "", reply)
+    return reply
 
 
 @cache

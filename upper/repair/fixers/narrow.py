@@ -11,7 +11,7 @@ from upper.repair.causes import tool_output
 from upper.repair.fixers.protocol import Brief, NoPatch, Proposal
 from upper.repair.fixers.requirement import Requirement
 from upper.repair.git.links import skill_text, with_skill_text
-from upper.system.prompts import render
+from upper.system.prompts import render, without_marks
 from upper.system.text import clip
 
 _REPLY_TOKENS = 160
@@ -84,7 +84,8 @@ class NarrowFixer:
         reply = ask(
             self._model, render("narrow/system"), prompt, shape, max_tokens=_REPLY_TOKENS, temperature=temperature
         )
-        return " ".join(str(next(iter(reply.model_dump().values()))).splitlines()).strip()
+        (answer,) = reply.model_dump().values()
+        return " ".join(without_marks(answer, prompt).splitlines()).strip()
 
     def _add_rule(self, brief: Brief) -> Proposal | NoPatch:
         trial = brief.trials[0]
