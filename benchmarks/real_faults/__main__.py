@@ -12,6 +12,7 @@ from benchmarks.real_faults.score import Measure, Score, read_scores, table
 from benchmarks.real_faults.task import Task, load_tasks, subset
 from benchmarks.real_faults.with_upper import fix_with_upper
 from upper.evaluate.options import TrialOptions
+from upper.models.recorded_calls import read_recording
 from upper.models.recording import recording
 from upper.models.select import choose_fixer, open_model
 from upper.system.errors import UpperError
@@ -78,7 +79,11 @@ def run_method(task: Task, measure: Measure, options: TrialOptions, clones: Path
     with recording(folder / "calls.jsonl"):
         if measure == "baseline":
             return fix_unaided(task, start, options, folder)
-        return fix_with_upper(task, measure, start, options, folder)
+        score = fix_with_upper(task, measure, start, options, folder)
+    for call in read_recording(folder / "calls.jsonl"):
+        if call.stored.fault in ("unavailable", "timeout", "rate_limit"):
+            raise UpperError(f"{task.name} is not scored, since the model gave no answer: {call.stored.error}")
+    return score
 
 
 def label(output: Path, fixer: str | None) -> None:

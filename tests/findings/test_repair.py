@@ -203,3 +203,9 @@ def test_a_test_that_cannot_run_is_no_pass(upper, skill, monkeypatch):
     write_files(skill, {"tests/test_empty.py": "# upper: confined: true\n" + faulty.code_of(faulty.EMPTY_BODY)})
     (outcome,) = upper("fix", skill, "--json").json["skills"]
     assert (outcome["status"], outcome["blockers"][0]["cause"]) == ("blocked", "environment")
+
+
+def test_a_test_that_this_machine_skips_does_not_hold_up_the_rest(upper, skill, model_server):
+    code = faulty.code_of(faulty.EMPTY_BODY) + "    @unittest.skip('no PowerShell')\n    def test_twin(self): ...\n"
+    faulty.script_models(model_server, [faulty.empty_test(code=code)], [EMPTY])
+    assert states(fix(upper, skill, "--problem", "an empty invoice crashes")) == ["fixed"]

@@ -51,7 +51,7 @@ def show_failure(subject: Subject, options: TrialOptions, test: str, suspect: st
 def describe_failure(failed: list[Check]) -> str:
     """The runner's own verdict on the file is left out where single tests explain it."""
     telling = [check for check in failed if check.text.startswith("the test ")] or failed
-    each = max(_FAILURE_CHARACTERS // len(telling), 600)
+    each = max(_FAILURE_CHARACTERS // max(len(telling), 1), 600)
     return "\n\n".join(f"FAILED: {check.text}\n{clip(check.evidence, each)}" for check in telling[:10])
 
 

@@ -44,6 +44,9 @@ def prove_passes_tests(candidate: Candidate, claim: PassesTests) -> GateResult:
         trial = script_trial(run, new, claim.test)
         why = describe_failure(trial.failed_checks) or trial.error if trial else ""
         return GateResult("rejected", "no_gain", f"{claim.test} does not pass with the patch. {why}", [claim.test])
+    skipped = _now_skipped(candidate, new)
+    if skipped:
+        return GateResult("rejected", "no_gain", f"With the patch, this is skipped and not passed: {skipped[0]}", [])
     mended = mended_checks(candidate)
     if not mended:
         return GateResult("rejected", "no_gain", "No script test that failed passes with the patch.", [])
@@ -122,6 +125,14 @@ def _newly_failing(candidate: Candidate) -> list[str]:
         if after and any(check.id not in failed_before for check in after.failed_checks):
             tests.append(test)
     return tests
+
+
+def _now_skipped(candidate: Candidate, new: Version) -> list[str]:
+    before, after = script_trial(candidate.run, candidate.old), script_trial(candidate.run, new)
+    if before is None or after is None:
+        return []
+    ran = {check.id for check in before.checks if check.passed is not None}
+    return [check.text for check in after.checks if check.passed is None and check.id in ran]
 
 
 def _with_the_old_tests(candidate: Candidate) -> Version:
