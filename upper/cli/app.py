@@ -21,35 +21,48 @@ from upper.system.errors import UpperError
 from upper.system.stop import Stopped
 
 # A command's module is imported only when it runs, which keeps `--help` quick.
-COMMANDS = {
-    "chat": ("chat:chat", "Test and repair a skill by talking."),
-    "fix": ("fix:fix", "Repair skills until their evals pass, on a Git branch."),
-    "diagnose": ("diagnose:diagnose", "Say why the evals fail."),
-    "sessions": ("sessions:sessions", "List past conversations that used a skill."),
-    "draft": ("patch:draft", "Print the path of an editable copy of the repair."),
-    "try": ("patch:try_patch", "Guard, test and commit a patch written elsewhere."),
-    "approve": ("patch:approve", "Send on a patch that waits for your word."),
-    "status": ("repair:status", "Show the open repair."),
-    "apply": ("repair:apply", "Merge the repair into your files."),
-    "discard": ("repair:discard", "Drop the open repair."),
-    "review": ("review:review", "Compare outputs in your browser, vote and comment."),
-    "add-evals": ("add_evals:add_evals", "Write eval cases for a skill."),
-    "run": ("run:run", "Run the evals."),
-    "validate": ("suite:validate", "Check a suite without running it."),
-    "list-cases": ("suite:list_cases", "List a suite's cases."),
-    "import": ("suite:import_evals", "Convert evals.json to skill-up's YAML."),
-    "report": ("report:report", "Draw a result as HTML, Markdown or JUnit."),
-    "compare": ("report:compare", "Compare results with the first."),
-    "lint": ("lint:lint", "Find faults in skills, without a model."),
-    "route": ("route:route", "Show which skill each request reaches."),
-    "new": ("new:new", "Write a new skill."),
-    "verify": ("verify:verify", "Run a verification skill."),
-    "versions": ("versions:versions", "List a skill's versions, or restore one."),
-    "install": ("install:install", "Put a skill where an agent finds it."),
-    "installed": ("install:installed", "List the skills that agents find."),
-    "doctor": ("doctor:doctor", "Say what is missing and how to mend it."),
-    "demo": ("demo:demo", "Repair a bundled skill in a scratch repository."),
+GROUPS = {
+    "Repair a skill": {
+        "fix": ("fix:fix", "Find a skill's faults and repair them, on a Git branch."),
+        "status": ("repair:status", "Show the open repair."),
+        "apply": ("repair:apply", "Merge the repair into your files."),
+    },
+    "Get started": {
+        "doctor": ("doctor:doctor", "Say what is missing and how to mend it."),
+        "demo": ("demo:demo", "Repair a bundled skill in a scratch repository."),
+        "chat": ("chat:chat", "Test and repair a skill by talking."),
+    },
+    "Look into a repair": {
+        "diagnose": ("diagnose:diagnose", "Say why the evals fail."),
+        "sessions": ("sessions:sessions", "List past conversations that used a skill."),
+        "review": ("review:review", "Compare outputs in your browser, vote and comment."),
+        "approve": ("patch:approve", "Send on a patch that waits for your word."),
+        "discard": ("repair:discard", "Drop the open repair."),
+    },
+    "Send your own patch": {
+        "draft": ("patch:draft", "Print the path of an editable copy of the repair."),
+        "try": ("patch:try_patch", "Guard, test and commit a patch written elsewhere."),
+    },
+    "Write and run evals": {
+        "add-evals": ("add_evals:add_evals", "Write eval cases for a skill."),
+        "run": ("run:run", "Run the evals."),
+        "validate": ("suite:validate", "Check a suite without running it."),
+        "list-cases": ("suite:list_cases", "List a suite's cases."),
+        "import": ("suite:import_evals", "Convert evals.json to skill-up's YAML."),
+        "report": ("report:report", "Draw a result as HTML, Markdown or JUnit."),
+        "compare": ("report:compare", "Compare results with the first."),
+    },
+    "Look after your skills": {
+        "lint": ("lint:lint", "Find faults in skills, without a model."),
+        "route": ("route:route", "Show which skill each request reaches."),
+        "new": ("new:new", "Write a new skill."),
+        "verify": ("verify:verify", "Run a verification skill."),
+        "versions": ("versions:versions", "List a skill's versions, or restore one."),
+        "install": ("install:install", "Put a skill where an agent finds it."),
+        "installed": ("install:installed", "List the skills that agents find."),
+    },
 }
+COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}
 
 
 @cache
@@ -66,6 +79,12 @@ class LazyGroup(TyperGroup):
     def __init__(self, **settings: Any) -> None:
         settings["commands"] = {name: TyperCommand(name, short_help=text) for name, (_, text) in COMMANDS.items()}
         super().__init__(**settings)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, COMMANDS))
+        for heading, group in GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), text) for name, (_, text) in group.items()])
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name, _, rest = super().resolve_command(ctx, args)
@@ -103,7 +122,7 @@ def root(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """Repair Agent Skills from their eval results. With no command, upper starts a chat."""
+    """Find and repair the faults of Agent Skills. With no command, upper starts a chat."""
     if version:
         from importlib.metadata import version as installed_version
 
