@@ -7,6 +7,7 @@ import pytest
 from tests.support.faulty import COMPLAINT, FILES, MARCH, code_of, write_faulty_skill
 from tests.support.files import write_files
 from upper.evaluate.confinement import _wheels_of
+from upper.evaluate.faults import TrialFault
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.script_test_files import mark_of, with_mark
 from upper.evaluate.script_tests import run_script_tests
@@ -172,3 +173,13 @@ def test_a_patch_may_not_serve_only_the_example(line, is_leak):
 def test_a_key_in_a_pasted_report_is_masked():
     key = "ghp_" + "a1B2c3D4e5" * 4
     assert read_complaint(f"401 for {key} on push").text == "401 for [redacted] on push"
+
+
+def test_a_package_that_cannot_be_installed_does_not_stop_a_test_that_needs_none(tmp_path, monkeypatch):
+    def install(env, skills, extra):
+        if skills:
+            raise TrialFault("setup", "there is no wheel")
+        return env
+
+    monkeypatch.setattr("upper.evaluate.confinement.with_requirements", install)
+    assert run_script_tests(subject_with(tmp_path, code_of("pass")), TrialOptions()).status == "PASS"

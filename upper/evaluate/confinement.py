@@ -5,19 +5,31 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from upper.evaluate.faults import TrialFault
 from upper.evaluate.requirements import REQUIREMENTS, with_requirements
 from upper.evaluate.script_test_files import is_script_test
 from upper.skill.dotenv import without_dotenv
 from upper.skill.snapshot import Snapshot
+from upper.system.events import warn
 
 _FROM_THE_INDEX = re.compile(r"[A-Za-z0-9][\w.-]*(?:\[[\w, .-]*\])?\s*(?:[<>=!~]=?[\w.*+!<>=~, -]*)?(?:;[^@/\\]*)?")
 _ARCHIVES = (".zip", ".gz", ".tgz", ".tar", ".bz2", ".xz")
 
 
-def confined_variables(skills: Sequence[Snapshot], extra: Sequence[str] = ()) -> dict[str, str]:
-    """Return a PATH whose Python has the skills' requirements. Raises TrialFault if they cannot be installed."""
+def confined_variables(
+    skills: Sequence[Snapshot], extra: Sequence[str] = (), *, trusted: bool = False
+) -> dict[str, str]:
+    """Return a PATH whose Python has the skills' requirements, or else only the user's own packages.
+
+    Unless the skills are `trusted`, a package that has to be built is not installed.
+    """
     path = {"PATH": os.environ.get("PATH", os.defpath)}
-    return with_requirements(path, [_wheels_of(files) for files in skills], extra)
+    try:
+        return with_requirements(path, skills if trusted else [_wheels_of(files) for files in skills], extra)
+    except TrialFault as error:
+        # Most scripts need few of a skill's packages, and a test that lacks one is refused for that.
+        warn(f"Confined commands get only the packages that you have installed, since {error}")
+        return with_requirements(path, [], extra)
 
 
 def package_folders(variables: dict[str, str]) -> list[Path]:

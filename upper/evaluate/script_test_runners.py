@@ -45,6 +45,8 @@ class Runners:
     """Keep the tests from writing outside the copy."""
     confined: bool = False
     """Also give them a throw-away home folder and no network."""
+    trusted: bool = False
+    """Confined tests get all of requirements.txt, as the skill is not under audit."""
 
     def run(self, paths: Sequence[str], *, npm: bool = False) -> list[Check]:
         """Run these test files. With `npm`, the skill's `npm test` stands for those of Node."""
@@ -142,7 +144,7 @@ class Runners:
     def _variables(self, extra: Sequence[str]) -> dict[str, str]:
         skills = [self.subject.installed, *self.subject.needed.values()]
         if self.confined:
-            return confined_variables(skills, extra)
+            return confined_variables(skills, extra, trusted=self.trusted)
         return with_requirements(without_secrets(inherited_variables()), skills, extra) | {"PWD": str(self.root)}
 
 

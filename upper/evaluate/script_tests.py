@@ -105,7 +105,8 @@ def _run_in_a_copy(
         for name, other in subject.needed.items():
             if inside(scratch, name):
                 write(other, scratch / name)
-        checks = Runners(subject, root, deadline, options.sandbox, confined).run(paths, npm=npm)
+        trusted = not options.confined and all(mark_of(files.text(path) or "") != "confined" for path in paths)
+        checks = Runners(subject, root, deadline, options.sandbox, confined, trusted).run(paths, npm=npm)
     for item in checks:
         item.evidence = item.evidence.replace(f"{root}/", "")
     return checks
