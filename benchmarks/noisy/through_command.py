@@ -39,7 +39,8 @@ def _upper(env: dict[str, str], *arguments: str | Path) -> dict:
 
 def _reply(simulated: world.World, seen: Seen) -> object:
     if "propose_patch" not in seen.tools:
-        return NO_CONCERNS
+        # For the reviewer. The writer of sibling cases gets the same, and so writes none.
+        return {"reasoning": "It adds general rules.", "shortcut": "none"}
     skill, _, rest = seen.messages[0]["content"].partition("## What fails")
     failures = re.split(r"^## ", rest, flags=re.MULTILINE)[0]
     shown = set(re.findall(r"^FAILED: .*?(word\dx\d)", failures, re.MULTILINE))
@@ -47,6 +48,3 @@ def _reply(simulated: world.World, seen: Seen) -> object:
     for line in simulated.new_lines(skill, shown):
         edits.append(call("edit_file", path="SKILL.md", old=world.LAST_LINE, new=line + world.LAST_LINE))
     return [*edits, call("propose_patch", cause="instructions", summary="Mend the rules", evidence="Checks failed.")]
-
-
-NO_CONCERNS = {"concerns": []}
