@@ -27,10 +27,10 @@ from upper.report.compare import Comparison
 from upper.results.repair import Attempt, FixOutcome, SkillOutcome, Spent, Tally
 
 ROOT = Path(__file__).resolve().parents[2]
-REFERENCE = ROOT / "docs" / "commands.md"
+REFERENCE = ROOT / "docs" / "reference" / "commands.md"
 PATTERNS = (
     "*.md",
-    "docs/*.md",
+    "docs/**/*.md",
     "skills/skill-upper/**/*.md",
     "examples/**/README.md",
     "benchmarks/**/README.md",
@@ -188,8 +188,14 @@ def test_links_and_anchors_resolve(page):
     assert broken == []
 
 
-def test_the_readme_lists_every_page():
-    assert {page for page in PAGES if page.startswith("docs/")} <= set(links((ROOT / "README.md").read_text()))
+def test_the_index_lists_every_page():
+    listed = {f"docs/{link}" for link in links((ROOT / "docs" / "README.md").read_text())}
+    assert {page for page in PAGES if page.startswith("docs/")} - listed == {"docs/README.md"}
+
+
+def test_the_readme_lists_every_guide():
+    guides = {page for page in PAGES if page.startswith("docs/guides/")}
+    assert {"docs/README.md", *guides} <= set(links((ROOT / "README.md").read_text()))
 
 
 @pytest.mark.parametrize("name", COMMANDS)

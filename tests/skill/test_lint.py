@@ -191,7 +191,7 @@ def test_look_alikes_raise_no_alarm(tmp_path, files):
 
 
 def test_every_rule_is_tested_and_documented(pytestconfig):
-    manual = (pytestconfig.rootpath / "docs" / "health.md").read_text()
+    manual = (pytestconfig.rootpath / "docs" / "reference" / "health.md").read_text()
     assert {"file_misnamed", *(fault[0] for fault in FAULTS)} == set(RULES)
     assert [rule for rule, (severity, _) in RULES.items() if f"| `{rule}` | {severity} |" not in manual] == []
 

@@ -1,4 +1,4 @@
-"""What a patch may not do, checked without an engine run. See docs/gate.md."""
+"""What a patch may not do, checked without an engine run. See docs/reference/gate.md."""
 
 from upper.repair.guards.change import Change, GuardSettings, Refusal, Review
 from upper.repair.guards.order import review
