@@ -24,7 +24,9 @@ from upper.repair.diagnose import Diagnosed
 from upper.repair.lifecycle import Applied, Discarded, RepairState
 from upper.repair.manual import TryOutcome
 from upper.report.compare import Comparison
-from upper.results.repair import Attempt, FixOutcome, SkillOutcome, Spent, Tally
+from upper.results.finding import Finding
+from upper.results.proof import Judged, NetGain
+from upper.results.repair import Attempt, Blocker, FixOutcome, SkillOutcome, Spent, Tally
 
 ROOT = Path(__file__).resolve().parents[2]
 REFERENCE = ROOT / "docs" / "reference" / "commands.md"
@@ -209,6 +211,7 @@ def test_the_reference_gives_the_flags_of_upper_itself():
 
 @pytest.mark.parametrize(("name", "shape"), OUTPUTS.items())
 def test_the_reference_gives_every_json_key(name, shape):
-    elsewhere = {Spent, Tally} if name == "fix" else {Spent, Tally, SkillOutcome, Attempt}
+    under_fix = {SkillOutcome, Attempt, Blocker, Finding, Judged, NetGain}
+    elsewhere = {Spent, Tally} if name == "fix" else {Spent, Tally, *under_fix}
     described = set(re.findall(r"\w+", " ".join(snippets(sections(REFERENCE)[name]))))
     assert keys_of(shape, elsewhere) - described == set()
