@@ -114,6 +114,8 @@ def answer(runner: Any, prompt: Prompt, send: Send, cancelled: Callable[[], bool
         temperature=prompt.temperature,
         top_p=0.9,
         stream=True,
+        # At ten tokens a second, thinking would use up the reply.
+        enable_thinking=False,
         grammar=json.dumps(schema) if schema else None,
         grammar_type="json_schema" if schema else None,
     )

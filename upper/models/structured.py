@@ -33,9 +33,10 @@ def ask(
     timeout: float | None = None,
     pictures: Sequence[Picture] = (),
     schema_explained: bool = False,
+    earlier: Sequence[Message] = (),
 ) -> T:
     """A reply that does not fit is sent back with the reason. `timeout` is for each call."""
-    messages = [Message(role="user", content=prompt, pictures=list(pictures))]
+    messages = [*earlier, Message(role="user", content=prompt, pictures=list(pictures))]
     schema, problem = shape.model_json_schema(), ""
     for _ in range(CORRECTIONS + 1):
         request = Request(system, tuple(messages), (), schema, max_tokens, temperature, timeout, schema_explained)

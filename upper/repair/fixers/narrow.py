@@ -3,13 +3,14 @@
 import json
 import re
 
+import yaml
 from pydantic import BaseModel, Field
 
-from upper.models.protocol import Model, ModelError
+from upper.models.protocol import Message, Model, ModelError
 from upper.models.structured import ask
 from upper.repair.causes import tool_output
 from upper.repair.fixers.protocol import Brief, NoPatch, Proposal
-from upper.repair.fixers.requirement import Requirement
+from upper.repair.fixers.requirement import requirements_of
 from upper.repair.git.links import skill_text, with_skill_text
 from upper.system.prompts import render, without_marks
 from upper.system.text import clip
@@ -31,6 +32,16 @@ class Description(BaseModel):
 
 class Line(BaseModel):
     line: str = Field(min_length=1, max_length=240)
+
+
+def worked_examples() -> list[Message]:
+    """Return questions for a rule with their answers. Within one message, a small model mixes them up."""
+    messages = []
+    for example in yaml.safe_load(render("narrow/rule_examples")):
+        question = render("narrow/rule", job=example["job"], requirement=example["requirement"])
+        messages.append(Message(role="user", content=question))
+        messages.append(Message(role="assistant", content=Rule(rule=example["rule"]).model_dump_json()))
+    return messages
 
 
 class NarrowFixer:
@@ -81,23 +92,27 @@ class NarrowFixer:
         # Told of a refused answer, a small model repeats it. More randomness gets another.
         temperature = min(1.0, 0.3 * (len(brief.refused) + retry))
         prompt = render(f"narrow/{question}", skill=brief.subject.skill, **values)
+        system, earlier = render("narrow/system"), worked_examples() if shape is Rule else ()
         reply = ask(
-            self._model, render("narrow/system"), prompt, shape, max_tokens=_REPLY_TOKENS, temperature=temperature
+            self._model, system, prompt, shape, max_tokens=_REPLY_TOKENS, temperature=temperature, earlier=earlier
         )
         (answer,) = reply.model_dump().values()
         return " ".join(without_marks(answer, prompt).splitlines()).strip()
 
     def _add_rule(self, brief: Brief) -> Proposal | NoPatch:
         trial = brief.trials[0]
-        check = trial.failed_checks[len(brief.refused) % len(trial.failed_checks)]
+        choices = requirements_of(trial)
+        requirement = choices[len(brief.refused) % len(choices)]
         text = (skill_text(brief.files) or "").rstrip("\n")
-        requirement, known = Requirement(check.text), "\n".join([text, *(it.attempt.diff for it in brief.refused)])
-        asked = (self._ask("rule", Rule, brief, n, requirement=requirement.question) for n in range(_ASKS_FOR_A_RULE))
+        known = "\n".join([text, *(it.attempt.diff for it in brief.refused)])
+        values = {"job": brief.subject.skill.body, "requirement": requirement.question}
+        asked = (self._ask("rule", Rule, brief, retry, **values) for retry in range(_ASKS_FOR_A_RULE))
         usable = (rule for rule in map(requirement.rule_from, asked) if rule and rule not in known)
         if (rule := next(usable, None)) is None:
             return NoPatch("unknown", "the model wrote no new rule that says what the check does")
         addition = f"\n- {rule}\n" if text.rsplit("\n", 1)[-1].startswith("- ") else f"\n\n{rule}\n"
-        evidence = f"{trial.case_id} failed the check: {check.text}\nThe reply was: {clip(trial.response.strip(), 160)}"
+        reply = clip(trial.response.strip(), 160)
+        evidence = f"{trial.case_id} failed the check: {'; '.join(requirement.checks)}\nThe reply was: {reply}"
         files = with_skill_text(brief.files, text + addition)
         return Proposal(files, "instructions", f"Add a rule: {rule}", evidence)
 
