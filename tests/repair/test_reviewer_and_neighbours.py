@@ -37,6 +37,15 @@ def test_the_reviewer_holds_a_patch_and_is_not_asked_twice(upper, skill, reviewe
     assert "never ran" in " ".join(approved["flags"])
 
 
+def test_the_reviewer_sees_the_script_tests_that_upper_wrote(upper, skill, reviewer):
+    test = "# upper: generated: true\ndef test_march():\n    assert float('1204.50') > 0\n"
+    write_files(skill, {"tests/test_march.py": test})
+    commit_all(skill.parent)
+    reviewer.script(CONTENT)
+    try_edit(upper, skill, "Say hi", "Say hello")
+    assert "1204.50" in reviewer.requests[0].text
+
+
 def test_the_reviewer_cannot_accept(upper, skill, reviewer):
     reviewer.respond = lambda seen: CONTENT
     assert try_edit(upper, skill, "Say hi", "Say howdy").json["reason"] == "no_gain"

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from upper.evaluate.script_test_files import marked_tests
 from upper.models.protocol import Model, ModelError
 from upper.models.structured import ask
 from upper.repair.guards.change import Change, GuardSettings, Refusal
@@ -81,7 +82,7 @@ def _opinion_of(model: Model, change: Change, cases: list[Case], settings: Guard
     prompt = render(
         "guards/review",
         instructions=change.old.text("SKILL.md") or "",
-        cases=_closest_cases(cases, diff),
+        cases=_closest([*map(_described, cases), *_reproductions(change)], diff),
         user_words=settings.user_words,
         diff=diff,
     )
@@ -115,9 +116,8 @@ def _parts(diff: str) -> list[str]:
     return [diff[start : start + _DIFF_CHARACTERS] for start in starts]
 
 
-def _closest_cases(cases: list[Case], diff: str) -> list[str]:
+def _closest(described: list[str], diff: str) -> list[str]:
     """As many as there is room for, beginning with those that share the most words with the patch."""
-    described = [_described(case) for case in cases]
     added = terms(tokens("\n".join(line for line in diff.splitlines() if line.startswith("+"))))
     described.sort(key=lambda text: len(added & terms(tokens(text))), reverse=True)
     shown = []
@@ -128,6 +128,12 @@ def _closest_cases(cases: list[Case], diff: str) -> list[str]:
             break
         shown.append(text)
     return shown
+
+
+def _reproductions(change: Change) -> list[str]:
+    """Return the script tests that upper wrote, since a patch can make a special case of their inputs too."""
+    texts = (f"The script test {path}:\n{change.old.text(path)}" for path in marked_tests(change.old))
+    return [clip(text, _CASE_CHARACTERS) for text in texts]
 
 
 def _described(case: Case) -> str:
