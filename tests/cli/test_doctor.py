@@ -36,10 +36,16 @@ def test_a_ready_machine_shows_no_key_and_calls_no_model(upper, model_server, tm
     assert "sk-test" not in outcome.out
 
 
+def test_a_skill_with_no_evals_is_ready_for_a_complaint(upper, model_server):
+    write_files(Path.cwd(), SKILL)
+    outcome = upper("doctor", "--json")
+    suite = checks(outcome)["suite"]
+    assert (outcome.code, suite["status"], suite["remedy"]) == (0, "optional", "upper add-evals .")
+
+
 @pytest.mark.parametrize(
     ("files", "name", "command"),
     [
-        (SKILL, "suite", "upper add-evals ."),
         (SKILL | {"evals/eval.yaml": "cases: [\n"}, "suite", "upper validate ."),
         (SUITE | {"SKILL.md": "No frontmatter"}, "skill", "upper lint ."),
         (SKILL | {".skill-up/credentials.yaml": "providers: ["}, "settings", None),

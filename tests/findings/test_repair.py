@@ -12,6 +12,8 @@ from tests.support.repairs import FIXER, edits, fixer_requests, replace_in, try_
 from tests.support.skills import engine_calls, says, write_skill
 from tests.support.stored_conversations import ClaudeLog
 from upper.chat.consent import Consent
+from upper.report.blocks import proposal_lines
+from upper.results.repair import Attempt
 
 PROBLEM = ("--problem", faulty.COMPLAINT, "--file", "~/march.csv")
 AUDIT = ("--audit", "--unconfined")
@@ -209,3 +211,10 @@ def test_a_test_that_this_machine_skips_does_not_hold_up_the_rest(upper, skill, 
     code = faulty.code_of(faulty.EMPTY_BODY) + "    @unittest.skip('no PowerShell')\n    def test_twin(self): ...\n"
     faulty.script_models(model_server, [faulty.empty_test(code=code)], [EMPTY])
     assert states(fix(upper, skill, "--problem", "an empty invoice crashes")) == ["fixed"]
+
+
+def test_a_reproduction_is_not_shown_as_a_wrong_eval():
+    new_test = Attempt(number=1, purpose="reproduce", cause="eval", summary="Test", verdict="accepted", reason="gain")
+    correction = new_test.model_copy(update={"purpose": "repair"})
+    assert "Cause" not in "".join(map(str, proposal_lines(new_test)))
+    assert "Cause: eval" in "".join(map(str, proposal_lines(correction)))

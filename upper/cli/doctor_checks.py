@@ -191,7 +191,8 @@ def _suite(location: SkillLocation, argument: str) -> Iterator[Finding]:
         if host_agents():
             yield Finding("suite", "optional", f"the skill has no evals; to run any, {how_to_get_a_suite()}")
         else:
-            yield Finding("suite", "missing", "the skill has no evals", f"upper add-evals {argument}")
+            detail = "the skill has no evals; `upper fix` with --problem, --session or --audit needs none"
+            yield Finding("suite", "optional", detail, f"upper add-evals {argument}")
         return
     except UpperError as error:
         yield Finding("suite", "missing", str(error), f"upper validate {argument}")

@@ -11,7 +11,7 @@ from upper.repair.gate.harm import SMALL_SUITE
 from upper.repair.history import CaseHistory
 from upper.repair.run import RepairRun
 from upper.repair.settings import FixSettings
-from upper.report.words import estimate_line
+from upper.report.words import estimate_line, likely_spending
 from upper.results.repair import Estimate
 from upper.results.trial import Trial
 from upper.suite.model import AgentJudge
@@ -54,7 +54,7 @@ def estimate(
     return found
 
 
-def announce(run: RepairRun, parallelism: int) -> None:
+def announce(run: RepairRun, parallelism: int, *, with_fixer: bool = True) -> None:
     """Say what the repair is likely to take, and its budgets."""
     limits, likely = run.budget.limits, _estimate_of(run, parallelism)
     budget = (
@@ -64,7 +64,8 @@ def announce(run: RepairRun, parallelism: int) -> None:
     if run.repair.tip.suite is None:
         emit(Notice(f"{run.repair.name}: no eval cases. {budget}"))
         return
-    emit(Notice(f"{run.repair.name}: {plural(len(run.repair.tip.plan), 'case')}. {estimate_line(likely)} {budget}"))
+    takes = estimate_line(likely) if with_fixer else f"Testing a patch takes {likely_spending(likely)}."
+    emit(Notice(f"{run.repair.name}: {plural(len(run.repair.tip.plan), 'case')}. {takes} {budget}"))
     if limits.max_runs is not None and limits.max_runs < likely.runs:
         name = run.repair.name
         warn(f"--max-runs {limits.max_runs} cannot cover one attempt on {name}: that takes about {likely.runs}.")

@@ -199,7 +199,7 @@ def _working(
             # The patch may be the one that mends the suite.
             if repair.tip.runnable:
                 run.take_in_earlier_results()
-                announce(run, parallelism)
+                announce(run, parallelism, with_fixer=False)
             repair.create_branch()
             yield run
 

@@ -120,7 +120,8 @@ def _review_patch(run: RepairRun, patch: Patch) -> tuple[Attempt, Patch | None]:
     old, new = repair.stored_version(fitted.base), repair.stored_version(fitted.files)
     candidate = Candidate(run, fitted, old, new, list(patch.flags))
     attempt = _blank_attempt(fitted, redact(unified_diff(old.files, new.files)))
-    emit(PatchProposed(repair.name, patch.number, patch.cause, patch.summary, patch.evidence, attempt.diff))
+    described = (patch.cause, patch.summary, patch.evidence, attempt.diff, attempt.purpose)
+    emit(PatchProposed(repair.name, patch.number, *described))
     spent_before = run.budget.spent
 
     rest = None

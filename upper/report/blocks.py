@@ -6,6 +6,7 @@ from rich.text import Text
 
 from upper.report import words
 from upper.report.text import MARGIN, diff_text, one_line, plain, quoted
+from upper.results.events import PatchProposed
 from upper.results.repair import Attempt, Blocker
 from upper.system.text import plural
 
@@ -45,15 +46,17 @@ def table(*headers: str) -> Table:
     return grid
 
 
-def proposal_lines(number: int, cause: str, summary: str, evidence: str, diff: str) -> list[Text]:
-    lines = [Text.assemble((f"Attempt {number}: ", "bold"), one_line(summary))]
-    evidence = "" if evidence == summary else evidence
-    if cause != "unknown" or evidence:
-        lines.append(Text.assemble("  Cause: ", (cause, "cyan")))
+def proposal_lines(patch: Attempt | PatchProposed) -> list[Text]:
+    lines = [Text.assemble((f"Attempt {patch.number}: ", "bold"), one_line(patch.summary))]
+    evidence = "" if patch.evidence == patch.summary else patch.evidence
+    # A new test is stored with the cause `eval`, which would read as "the eval is wrong".
+    only_adds_tests = patch.cause == "eval" and patch.purpose != "repair"
+    if not only_adds_tests and (patch.cause != "unknown" or evidence):
+        lines.append(Text.assemble("  Cause: ", (patch.cause, "cyan")))
     if evidence:
         lines.append(quoted(plain(evidence, "dim"), MAX_EVIDENCE_LINES))
-    if diff:
-        lines += [Text("  Patch:"), quoted(diff_text(diff), MAX_DIFF_LINES)]
+    if patch.diff:
+        lines += [Text("  Patch:"), quoted(diff_text(patch.diff), MAX_DIFF_LINES)]
     return lines
 
 

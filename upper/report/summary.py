@@ -96,8 +96,7 @@ def _closing_lines(outcome: SkillOutcome) -> list[Text]:
 
 
 def print_attempt(console: Console, attempt: Attempt) -> None:
-    proposal = blocks.proposal_lines(attempt.number, attempt.cause, attempt.summary, attempt.evidence, attempt.diff)
-    say(console, *proposal, *blocks.verdict_lines(attempt))
+    say(console, *blocks.proposal_lines(attempt), *blocks.verdict_lines(attempt))
 
 
 def print_diagnoses(console: Console, causes: Sequence[Diagnosis]) -> None:

@@ -133,7 +133,7 @@ class Display:
             self._say(row.skill, Text(f"{row.label}: {row.counts} ({row.elapsed})", "dim"))
 
     def _proposal(self, skill: str, patch: events.PatchProposed | Attempt) -> None:
-        self._say(skill, *blocks.proposal_lines(patch.number, patch.cause, patch.summary, patch.evidence, patch.diff))
+        self._say(skill, *blocks.proposal_lines(patch))
 
     def _decided(self, event: events.PatchDecided) -> None:
         if (event.skill, event.attempt.number) not in self._proposed:

@@ -190,14 +190,18 @@ def _noise_line(outcome: SkillOutcome) -> str | None:
     return f"Failed at times, within the target or the suite's own threshold: {'; '.join(counts)}."
 
 
-def estimate_line(estimate: Estimate) -> str:
+def likely_spending(estimate: Estimate) -> str:
     parts = [f"about {plural(estimate.runs, 'engine run')}"]
     if estimate.cost_usd is not None:
         parts.append(money(estimate.cost_usd))
     if estimate.minutes is not None:
         parts.append(duration(60 * estimate.minutes))
+    return ", ".join(parts)
+
+
+def estimate_line(estimate: Estimate) -> str:
     healthy = plural(estimate.runs_if_healthy, "run")
-    line = f"A repair with one patch takes {', '.join(parts)}; about {healthy} if nothing fails."
+    line = f"A repair with one patch takes {likely_spending(estimate)}; about {healthy} if nothing fails."
     if not estimate.earlier_trials:
         return f"{line} Cost and time are known after a first `upper run`."
     if estimate.cost_usd is None:

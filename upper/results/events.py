@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from upper.results.finding import Finding
-from upper.results.repair import Attempt, Blocker, Cause
+from upper.results.repair import Attempt, Blocker, Cause, Purpose
 from upper.results.run import Run
 from upper.results.trial import Trial
 from upper.system.events import Event
@@ -82,6 +82,7 @@ class PatchProposed(Event):
     summary: str
     evidence: str
     diff: str
+    purpose: Purpose = "repair"
 
 
 @dataclass(frozen=True)

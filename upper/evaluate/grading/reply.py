@@ -3,14 +3,14 @@
 from functools import cache
 from typing import Any
 
-from pydantic import BaseModel, field_validator, model_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 
 
 class Grade(BaseModel):
     criterion_id: str
     evidence: str
     passed: bool
-    needs: str = ""
+    needs: str = Field("", description="Empty, unless the request lists what you were not shown.")
 
     @model_validator(mode="before")
     @classmethod

@@ -59,7 +59,7 @@ def weakening_refusal(change: Change, settings: GuardSettings) -> Refusal | None
     more = f", and {len(edits) - _SHOWN} more" if len(edits) > _SHOWN else ""
     detail = (
         f"The patch alters existing evals: it {'; '.join(edit.text for edit in edits[:_SHOWN])}{more}. "
-        "That needs the user's approval. Unless the evals are wrong, leave them as they are and mend the skill."
+        "That needs the author's approval, and is right only if those evals are wrong."
     )
     return Refusal("weakens_eval", detail, list(dict.fromkeys(e.case for e in edits if e.case)), needs_approval=True)
 
