@@ -218,3 +218,26 @@ def test_a_reproduction_is_not_shown_as_a_wrong_eval():
     correction = new_test.model_copy(update={"purpose": "repair"})
     assert "Cause" not in "".join(map(str, proposal_lines(new_test)))
     assert "Cause: eval" in "".join(map(str, proposal_lines(correction)))
+
+
+def test_a_fix_sent_with_its_test_is_told_the_order_and_nothing_passes(upper, skill):
+    draft = Path(upper("draft", skill, "--json").json["path"])
+    write_files(draft, {"tests/test_empty.py": faulty.code_of(faulty.EMPTY_BODY)})
+    replace_in(draft / "scripts/total.py", *faulty.EMPTY_FIX)
+    assert "send the test alone" in upper("try", skill, "--from", draft, "--json").json["detail"]
+    assert "passed" not in upper("status", skill).out
+
+
+def test_a_failing_test_alone_is_not_offered_as_a_repair(upper, skill):
+    draft = Path(upper("draft", skill, "--json").json["path"])
+    write_files(draft, {"tests/test_empty.py": faulty.code_of(faulty.EMPTY_BODY)})
+    assert upper("try", skill, "--from", draft, "--problem", "an empty invoice crashes").code == 0
+    assert "upper apply" not in upper("status", skill).out
+    assert "tests/test_empty.py still fails" in upper("apply", skill).out
+    assert "applied or discarded already" in upper("apply", skill).err
+
+
+def test_a_complaint_or_the_folders_own_name_is_no_path(upper, skill, monkeypatch):
+    assert "--problem" in upper("fix", skill, "it gives the wrong total").err
+    monkeypatch.chdir(skill)
+    assert "leave its name out" in upper("status", skill.name).err

@@ -71,7 +71,7 @@ def test_the_terminal_gives_the_rates_and_what_may_have_been_missed(upper, tmp_p
     skill = write_skill(tmp_path / "greet", body="Say hi.", cases={"a": says("hello"), "b": says("Say", "hello")})
     script_fixer(model_server, edits("Say hi", "Say hello"))
     shown = " ".join(upper("fix", skill, *FIXER).out.split())
-    assert "33% before, 100% now" in shown and "fails every other run" in shown
+    assert "33% before, 100% now" in shown and "in every other run" in shown
 
 
 def test_a_check_that_fails_every_other_run_is_not_passed(upper, tmp_path, model_server):

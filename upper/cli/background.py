@@ -31,8 +31,9 @@ def detach(location_roots: Sequence[Path], state_dir: Path | None, as_json: bool
     folders = [open_state_dir(root, state_dir) for root in location_roots]
     if not folders:
         raise UpperError("there is no skill to work on")
-    if busy := next((folder for folder in folders if running.is_running(folder)), None):
-        raise UpperError("another upper is working on this skill; `upper status --wait 60` follows it", busy)
+    for root, folder in zip(location_roots, folders, strict=True):
+        if running.is_running(folder):
+            raise running.busy_error(root, folder)
     arguments = [argument for argument in current_arguments.get() if argument != "--detach"]
     with ExitStack() as stack, (folders[0] / LOG).open("wb") as log, (folders[0] / OUTPUT).open("wb") as output:
         # The child inherits the marks, so `status` never catches the gap before it starts.
@@ -51,7 +52,8 @@ def detach(location_roots: Sequence[Path], state_dir: Path | None, as_json: bool
     if as_json:
         print_json({"state": "running", "pid": child.pid, "log": log.name})
     else:
-        print(f"Running in the background as process {child.pid}. `upper status --wait 60` follows it.")
+        follow = running.wait_command(location_roots[0])
+        print(f"Running in the background as process {child.pid}. `{follow}` follows it.")
     return OK
 
 

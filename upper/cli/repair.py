@@ -83,7 +83,7 @@ def _print_status(console: "Console", found: "RepairState", progress: list[str],
     shown = {blocker.diff for blocker in found.summary.blockers} if found.summary else set()
     for attempt in (attempt for attempt in found.waiting if attempt.diff not in shown):
         print_attempt(console, attempt)
-    if diff:
+    if diff and found.state != "none":
         console.print(diff_text(found.diff) if found.diff else "The repair changes nothing yet.", soft_wrap=True)
 
 

@@ -133,7 +133,8 @@ def apply_repair(location: SkillLocation, options: TrialOptions) -> Applied:
             return Applied(applied=False, conflicts=merged.conflicts, branch=repair.branch)
         if not repair.has_commits or repair.tip_files == repair.last_seen_folder:
             return Applied(applied=False, branch=repair.branch)
-        untested = untested_files(repair, merged.files, read_summary(repair))
+        summary = read_summary(repair)
+        untested = untested_files(repair, merged.files, summary)
         written = write_to_folder(repair, _as_new_release(repair, merged.files))
         _note_ended(repair)
         if untested:
@@ -141,6 +142,9 @@ def apply_repair(location: SkillLocation, options: TrialOptions) -> Applied:
                 f"This version was never tested: it holds changes to {clip(', '.join(untested), 300)} "
                 "that upper did not run the evals on. `upper run` tests it."
             )
+        for finding in summary.findings if summary and not untested else ():
+            if finding.state == "reproduced":
+                warn(f"{finding.test} still fails, since this is not mended yet: {finding.summary}")
         return Applied(applied=True, files=written, branch=repair.branch, untested=untested)
 
 
@@ -221,7 +225,6 @@ def revert_patch(repair: Repair, attempt: Attempt) -> None:
 def _require_repair(location: SkillLocation, options: TrialOptions) -> Repair:
     if (repair := find_repair(location, options)) is None:
         Repository.around(location.root)  # Raises if Git refuses the repository, which is then the reason.
-        raise UpperError(
-            "no repair is open; `upper fix` starts one, or give the --state-dir that you used", location.root
-        )
+        advice = "`upper fix` starts one. If you gave it a --state-dir, give that here too"
+        raise UpperError(f"no repair is open, or it was applied or discarded already. {advice}", location.root)
     return repair

@@ -18,7 +18,7 @@ from upper.repair.claims import Claim, GainsOverall, JudgedBetter, Mends, NoHarm
 from upper.repair.commands import chosen_options, command
 from upper.repair.dependents import check_dependents
 from upper.repair.estimate import announce
-from upper.repair.findings import retest_findings
+from upper.repair.findings import findings_of, retest_findings
 from upper.repair.git.branch import Repair
 from upper.repair.git.copies import edits_in
 from upper.repair.git.links import with_outside_copied
@@ -236,6 +236,8 @@ def _add_the_repairs_state(run: RepairRun, outcome: TryOutcome) -> None:
     if outcome.commit:
         write_iteration(run)
     retest_findings(run)
+    if run.repair.tip.suite is None and not findings_of(run):
+        return  # Nothing was tested, so there is no verdict on the skill.
     passed = target_is_met(run) and not standing_blockers(run)
     summary = write_outcome(run, "passed" if passed else "blocked")
     if outcome.commit and passed:

@@ -16,6 +16,7 @@ from upper.repair.claims import (
     ShowsFault,
     SiblingCase,
 )
+from upper.repair.findings import changed_test_files
 from upper.repair.gate import GateResult, checks_not_passed, prove_gain
 from upper.repair.git.links import skill_text
 from upper.repair.history import CaseHistory
@@ -57,6 +58,8 @@ def _prove_mends(candidate: Candidate, _: Mends) -> GateResult:
         if errors:
             return GateResult("inconclusive", "environment", next(iter(errors.values())), list(errors))
         detail = "no case fails without the patch; first add one that shows the fault"
+        if changed_test_files(candidate.old, candidate.new):
+            detail = "a patch's own tests cannot prove it; send the test alone, from a new draft, and then the fix"
         return GateResult("rejected", "no_gain", detail, [])
     claim = Gain(failing={case.key: checks_not_passed(case.failure) for case in targets if case.failure})
     candidate.store_claim(claim)

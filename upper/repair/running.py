@@ -1,11 +1,13 @@
 """Whether any process is working on a skill. A file lock tells, so a killed one leaves no false mark."""
 
 import fcntl
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from upper.results.state import prepare_state_dir
+from upper.system.errors import UpperError
 
 _MARK = "running.lock"
 
@@ -28,3 +30,11 @@ def is_running(state: Path) -> bool:
     except BlockingIOError:
         return True
     return False
+
+
+def wait_command(skill: Path) -> str:
+    return shlex.join(["upper", "status", str(skill), "--wait", "60"])
+
+
+def busy_error(skill: Path, state: Path) -> UpperError:
+    return UpperError(f"another upper is working on this skill; `{wait_command(skill)}` follows it", state)

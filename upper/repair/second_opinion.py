@@ -44,7 +44,7 @@ def _ask(candidate: Candidate, change: Change, settings: GuardSettings) -> Opini
         if model.small:
             candidate.flags.append(f"{_LEFT_OUT}, since {model.name} is too small for it")
             return None
-        with activity("A second model reads the patch"):
+        with activity("A model reviews the patch"):
             return ask_reviewer(model, change, settings, candidate.patch.kept_back)
     except NoModel:
         candidate.flags.append(f"{_LEFT_OUT}, since there is no model; name one with UPPER_FIXER")

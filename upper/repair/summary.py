@@ -10,7 +10,7 @@ from upper.evaluate.engine_choice import model_name
 from upper.findings.search import SEARCH_HINT
 from upper.repair.author_review import keep_repair_sheet
 from upper.repair.commands import command, fix_again
-from upper.repair.findings import findings_of
+from upper.repair.findings import findings_of, open_findings
 from upper.repair.git.branch import Repair
 from upper.repair.history import CaseHistory
 from upper.repair.journal import Paid
@@ -188,8 +188,8 @@ def _could_have_missed(cases: Sequence[CaseHistory]) -> str:
     which = "Each passing case ran" if fewest == max(runs) else "Some passing cases ran only"
     half, fifth = 0.5**fewest, 0.8**fewest
     return (
-        f"{which} {times} on this version. That would miss a check that fails every other run with a chance of "
-        f"{_percent(half)}, and one that fails one run in five with a chance of {_percent(fifth)}."
+        f"{which} {times} on this version, so a fault that shows only at times may have been missed. "
+        f"That chance is {_percent(half)} if it shows in every other run, and {_percent(fifth)} if in one run of five."
     )
 
 
@@ -266,7 +266,11 @@ def _next_commands(run: RepairRun, status: RepairStatus) -> list[str]:
     if repair.journal.waiting:
         commands.append(command(repair, "approve"))
     if repair.has_commits:
-        commands += [command(repair, "status", "--diff"), command(repair, "apply")]
+        commands.append(command(repair, "status", "--diff"))
+    kept = [attempt for attempt in repair.journal.attempts if attempt.commit and not attempt.undone]
+    only_a_failing_test = open_findings(run) and all(attempt.reason == "eval_change" for attempt in kept)
+    if repair.has_commits and not only_a_failing_test:
+        commands.append(command(repair, "apply"))
     return commands
 
 

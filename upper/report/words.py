@@ -152,6 +152,8 @@ def _cases_line(outcome: SkillOutcome) -> str:
     if unrun and unrun == len(outcome.cases) and not before.total:
         return f"{plural(unrun, 'case')} not run"
     now += f", {unrun} not run" if unrun and after.total else ""
+    if not outcome.cases and outcome.status == "passed":
+        return "it has no eval cases, and no test that upper wrote fails"
     if not before.total:
         return now if after.total else "no case was measured"
     return now if before == after else f"{now} (before: {before.passed} of {before.total})"

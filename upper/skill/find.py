@@ -109,8 +109,16 @@ def _one_of(locations: list[SkillLocation], named: Path) -> SkillLocation:
 def _existing(path: Path | None) -> Path:
     start = Path(os.path.abspath(os.path.expanduser(path or ".")))
     if not start.exists():
-        raise UpperError("no such file or folder", path)
+        raise UpperError(f"no such file or folder{_what_was_meant(str(path))}", path)
     return start
+
+
+def _what_was_meant(argument: str) -> str:
+    if argument == Path.cwd().name:
+        return "; you are in that folder already, so leave its name out"
+    if len(argument.split()) > 2 and os.sep not in argument:
+        return "; to say what went wrong, use `upper fix --problem TEXT`"
+    return ""
 
 
 def _no_skill(folder: Path) -> UpperError:

@@ -13,11 +13,10 @@ from upper.repair.git.recovery import recover_repair
 from upper.repair.git.repository import Repository
 from upper.repair.git.sync import sync
 from upper.repair.journal import Closed, Opened
-from upper.repair.running import marked_running
+from upper.repair.running import busy_error, marked_running
 from upper.results.state import open_state_dir, state_dir
 from upper.skill.find import SkillLocation
 from upper.skill.read import read_skill
-from upper.system.errors import UpperError
 from upper.system.events import Notice, emit
 
 
@@ -46,7 +45,7 @@ def repair_lock(location: SkillLocation, options: TrialOptions) -> Iterator[Path
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        raise UpperError("another upper is working on this skill; `upper status --wait 60` follows it", state) from None
+        raise busy_error(location.root, state) from None
     try:
         with marked_running(state):
             yield state
