@@ -97,6 +97,7 @@ def test_gepa_stays_within_the_run_budget(model_server, tmp_path):
     assert (s.repaired, s.false_passed, s.spent.runs) == (False, False, 9)
 
 
+@pytest.mark.real
 def test_upper_is_judged_on_its_branch(model_server, tmp_path):
     (edit,) = TASKS["log-triage"].repair
     model_server.script(

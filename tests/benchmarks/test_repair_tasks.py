@@ -11,6 +11,7 @@ from upper.suite.load import load_suite
 TASKS = {task.name: task for task in load_tasks()}
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("name", [name for name, task in TASKS.items() if task.engine == "command"])
 def test_a_task_fails_as_shipped_and_passes_with_its_reference_repair(name):
     assert unsoundness(TASKS[name], Settings()) == []

@@ -251,13 +251,17 @@ def test_the_narrow_fixer_adds_one_rule(upper, skill, model_server, monkeypatch)
 @pytest.mark.parametrize("copied", ["<{}> ", "`{}` "])
 def test_the_narrow_fixer_writes_no_quoting_mark_into_the_skill(upper, skill, model_server, monkeypatch, copied):
     monkeypatch.setenv("UPPER_FIXER_STYLE", "narrow")
+    write_files(skill, {"evals/triggers.json": '[{"query": "Welcome Ana", "should_trigger": true}]'})
 
     def respond(seen):
-        mark = re.search(r"<(check-\w+)>", seen.text)[1]
-        return {"rule": f"Every reply {copied.format(mark)}must say hello."}
+        mark = re.search(r"<(description-\w+)>\n.*instructions begin", seen.text, re.DOTALL)
+        if mark:
+            return {"description": f"Greets people. {copied.format(mark[1])}Use when someone arrives."}
+        return {"skill": "(none)"} if "(none)" in seen.system else "hello"
 
     model_server.respond = respond
-    assert "+Every reply must say hello.\n" in fix(upper, skill, "--max-attempts=1")[1]["attempts"][0]["diff"]
+    (attempt,) = fix(upper, skill, "--engine", "prompt", "--max-attempts=1")[1]["attempts"]
+    assert '+description: "Greets people. Use when someone arrives."\n' in attempt["diff"]
 
 
 def test_a_patch_must_harm_no_engine(upper, tmp_path, model_server):

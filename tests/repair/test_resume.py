@@ -40,6 +40,7 @@ def wait_for(condition):
         time.sleep(0.05)
 
 
+@pytest.mark.real
 def test_killed_in_each_step_it_goes_on_and_repeats_only_the_trial_that_was_running(upper, tmp_path, model_server):
     kills = (2, 6, 12, 21)  # The first run, the screen, the confirmation, and the check for harm.
     skill = make(tmp_path, f"if len(open(log.name).readlines()) in {kills}: os.kill(os.getppid(), 9)")
