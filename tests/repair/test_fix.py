@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import upper as library
-from tests.support.files import commit_all, git
+from tests.support.files import commit_all, git, write_files
 from tests.support.model_server import call, status
 from tests.support.repairs import FIXER, edits, fixer_requests, gives_up, replace_in, script_fixer, user_state
 from tests.support.skills import engine_calls, says, write_skill
