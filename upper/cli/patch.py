@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -47,6 +48,7 @@ def try_patch(
     unproven: Annotated[
         bool, Option("--unproven", help="Keep it without a gain, if it harms no case. The report flags it.")
     ] = False,
+    unconfined: Annotated[bool, Option("--unconfined", help="Run an audit's tests where there is no sandbox.")] = False,
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> int:
@@ -55,7 +57,7 @@ def try_patch(
     from upper.repair.settings import FixSettings
     from upper.skill.find import find_skill
 
-    location, options, limits = find_skill(skill), trial.options(), budget.limits()
+    location, options, limits = find_skill(skill), replace(trial.options(), unconfined=unconfined), budget.limits()
     piped = patch == Path("-")
     if detach and piped:
         raise UpperError("--detach cannot read the patch from standard input; name a file")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from upper.repair.claims import Claim
-from upper.repair.findings import script_trial
+from upper.repair.findings import script_trial, with_script_tests
 from upper.repair.gate import GateResult, Sampler, prove_no_harm
 from upper.repair.journal import Patch
 from upper.repair.neighbour_test import NeighbourTest
@@ -58,6 +58,10 @@ def _stem(patch: Patch) -> str:
 
 def broken_script_tests(candidate: Candidate) -> GateResult | None:
     """Refuse a patch that breaks a test of the skill's scripts. This costs no engine run."""
+    if with_script_tests(candidate.run.repair.journal):
+        switched_off = switched_off_tests(candidate, candidate.new)
+        if switched_off:
+            return switched_off
     after = script_trial(candidate.run, candidate.new)
     if after is None or after.passed:
         return None
@@ -71,6 +75,22 @@ def broken_script_tests(candidate: Candidate) -> GateResult | None:
         return None
     detail = "it fails the skill's script tests: " + ("; ".join(broken[:5]) or after.error)
     return GateResult("rejected", "regression", detail, [after.case_id])
+
+
+def switched_off_tests(candidate: Candidate, new: Version) -> GateResult | None:
+    """Refuse a patch with which a test is skipped, or a failing one is no longer run."""
+    before, after = script_trial(candidate.run, candidate.old), script_trial(candidate.run, new)
+    if before is None or after is None or not after.checks:
+        return None
+    ran = {check.id for check in before.checks if check.passed is not None}
+    lost = [check.text for check in after.checks if check.passed is None and check.id in ran]
+    known, now = {check.id for check in before.checks}, {check.id for check in after.checks}
+    # A file that could not be imported is one failing test, which gives way to its real ones.
+    if now <= known:
+        lost += [check.text for check in before.failed_checks if check.id not in now]
+    if not lost:
+        return None
+    return GateResult("rejected", "no_gain", f"With the patch, this is skipped and not passed: {lost[0]}", [])
 
 
 def search_for_harm(candidate: Candidate) -> GateResult:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from upper.findings.complaint import Complaint
 from upper.repair.commands import command
-from upper.repair.findings import findings_of, found_in, retest_findings
+from upper.repair.findings import findings_of, found_in, histories_before_and_now, open_findings, retest_findings
 from upper.repair.git.publish import adopt_pushed_branch
 from upper.repair.goals.find import FindFaults, unreproduced_blocker
 from upper.repair.goals.mend_findings import MendFindings
@@ -13,6 +13,8 @@ from upper.repair.goals.share_harm_search import ShareHarmSearch
 from upper.repair.loop import repair
 from upper.repair.run import RepairRun
 from upper.results.repair import Blocker
+
+_RUNS_THAT_CAN_PROVE = 5
 
 
 def find_and_mend(run: RepairRun, complaints: Sequence[Complaint] = ()) -> bool:
@@ -25,8 +27,9 @@ def find_and_mend(run: RepairRun, complaints: Sequence[Complaint] = ()) -> bool:
         settle_findings(run)
         return False
     if found_in(run.repair.journal):
-        mend = MendFindings()
-        repair(run, [ResumePatches(), mend, ShareHarmSearch(), mend])
+        mend, search_for_harm = MendFindings(), ShareHarmSearch()
+        # A patch that is taken back leaves its finding to be mended again.
+        repair(run, [ResumePatches(), mend, search_for_harm, mend, search_for_harm])
     return True
 
 
@@ -37,6 +40,7 @@ def settle_findings(run: RepairRun) -> None:
     if unreproduced:
         run.block(unreproduced, whole_repair=True)
         return
+    _compare_cases_that_pass_now(run)
     for finding in findings_of(run):
         name = str(finding.case or finding.test)
         if finding.state == "reproduced" and name not in run.blocked_cases:
@@ -45,3 +49,12 @@ def settle_findings(run: RepairRun) -> None:
                 f"`{command(run.repair, 'fix')}` tries again. For a fault that shows only now and then, add --target 1."
             )
             run.block(Blocker(cause="unknown", cases=[name], detail=detail, next_step=step))
+
+
+def _compare_cases_that_pass_now(run: RepairRun) -> None:
+    """A finding's case may be mended by a patch that was proven on other cases, or by the user's own edit."""
+    unproven = open_findings(run)
+    for item in found_in(run.repair.journal):
+        for then, now in histories_before_and_now(run, item) if item.finding.case in unproven else ():
+            if now.meets_target:
+                run.history.run_until([then, now], _RUNS_THAT_CAN_PROVE, "Old against new")

@@ -5,10 +5,14 @@ from dataclasses import replace
 from upper.evaluate.script_test_files import runner_of
 from upper.evaluate.script_tests import run_script_tests
 from upper.findings.complaint import Complaint
+from upper.repair.gate.gain import FIRST_LEVEL
 from upper.repair.guards import GuardSettings
+from upper.repair.history import CaseHistory
 from upper.repair.journal import Began, Found, Journal, Searched
 from upper.repair.run import RepairRun
+from upper.repair.unsearched import unsearched_patches
 from upper.repair.version import Version
+from upper.results.exact import p_value
 from upper.results.finding import Finding
 from upper.results.trial import Trial, check_id
 
@@ -56,14 +60,14 @@ def retest_findings(run: RepairRun) -> None:
 
 def findings_of(run: RepairRun) -> list[Finding]:
     """Return the findings with their present state. This runs nothing."""
-    return [_as_it_stands(run, item.finding) for item in found_in(run.repair.journal)]
+    return [_as_it_stands(run, item) for item in found_in(run.repair.journal)]
 
 
 def finding_for(run: RepairRun, complaint: Complaint) -> Finding | None:
     """Return what became of a complaint, if it has been looked into."""
     for record in reversed(run.repair.journal.all(Searched)):
         if record.key == complaint.key:
-            return _as_it_stands(run, record.found[0].finding)
+            return _as_it_stands(run, record.found[0])
     return None
 
 
@@ -91,17 +95,31 @@ def changed_test_files(old: Version, new: Version) -> list[str]:
     return [path for path, file in old.files.changes_to(new.files).items() if file and runner_of(path)]
 
 
-def _as_it_stands(run: RepairRun, finding: Finding) -> Finding:
-    if finding.test and _is_fixed(run, finding):
-        return finding.model_copy(update={"state": "fixed"})
-    return finding
-
-
-def _is_fixed(run: RepairRun, finding: Finding) -> bool:
+def histories_before_and_now(run: RepairRun, item: Found) -> list[tuple[CaseHistory, CaseHistory]]:
+    """Return a finding's case on the version that reproduced it and on the last one, if the skill has changed."""
     tip = run.repair.tip
+    if item.files is None or item.finding.case not in tip.cases:
+        return []
+    then = run.repair.stored_version(item.files)
+    if then.subject.installed == tip.subject.installed:
+        return []
+    case = tip.cases[item.finding.case]
+    return list(zip(run.history.of(then.plan_for([case])), run.history.of(tip.plan_for([case])), strict=True))
+
+
+def _as_it_stands(run: RepairRun, item: Found) -> Finding:
+    if item.finding.test and _is_fixed(run, item):
+        return item.finding.model_copy(update={"state": "fixed"})
+    return item.finding
+
+
+def _is_fixed(run: RepairRun, item: Found) -> bool:
+    finding, tip = item.finding, run.repair.tip
     if tip.plan_error:
         return False
     if finding.case is None:
+        if any(finding.test in patch.about for patch in unsearched_patches(run.repair.journal)):
+            return False
         fingerprint, step = _key(tip, finding.test)
         return _is_a_clean_pass(run.repair.trials.trials(fingerprint).get(step))
     histories = [case for case in run.cases() if case.case_id == finding.case]
@@ -111,7 +129,12 @@ def _is_fixed(run: RepairRun, finding: Finding) -> bool:
     for attempt in run.repair.journal.attempts:
         if attempt.commit and not attempt.undone and attempt.reason == "gain" and finding.case in attempt.cases:
             return True
-    return False
+    pairs = [(_passes_of(now), _passes_of(then)) for then, now in histories_before_and_now(run, item)]
+    return bool(pairs) and p_value(pairs) <= FIRST_LEVEL
+
+
+def _passes_of(case: CaseHistory) -> list[int]:
+    return [int(trial.passed) for trial in case.measured]
 
 
 def _is_a_clean_pass(trial: Trial | None) -> bool:

@@ -13,10 +13,10 @@ from upper.evaluate.script_test_files import marked_tests
 from upper.evaluate.subject import load_subject_or_bare
 from upper.findings.search import SEARCH_HINT, Search
 from upper.models.select import NoModel, choose_fixer, open_model
+from upper.repair.findings import found_in
 from upper.repair.fix_skill import fix_skill
 from upper.repair.git.opening import find_repair, locked_repair
 from upper.repair.git.publish import follow_pushed_branch
-from upper.repair.journal import Searched
 from upper.repair.limits import shared_budget, skill_budget
 from upper.repair.run import RepairRun
 from upper.repair.settings import FixSettings
@@ -93,7 +93,8 @@ def _suite_of(location: SkillLocation, options: TrialOptions, search: Search) ->
         return load_suite(location.root, location.suite_file)
     except NoSuite as error:
         subject = load_subject_or_bare(location.root, location.suite_file)
-        if search.is_wanted or marked_tests(subject.files) or (repair and repair.journal.all(Searched)):
+        reproduced = repair and any(item.finding.test for item in found_in(repair.journal))
+        if search.is_wanted or marked_tests(subject.files) or reproduced:
             return subject.suite
         raise NoSuite(f"{error.message}. {SEARCH_HINT} Those need no suite", error.file) from error
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from upper.evaluate.budget import OutOfBudget
-from upper.improve.sampling import LEAST_CASES
+from upper.improve.sampling import LEAST_CASES, MOST_IN_A_PROOF
 from upper.models.protocol import ModelError
 from upper.repair.blockers import tried
 from upper.repair.commands import fix_again
@@ -18,6 +18,7 @@ from upper.repair.goals.improve import ImproveSkill
 from upper.repair.goals.mend import MendFailures
 from upper.repair.goals.net_gain import GainOverall
 from upper.repair.goals.resume import ResumePatches
+from upper.repair.goals.share_harm_search import ShareHarmSearch
 from upper.repair.goals.shrink import ShrinkSkill
 from upper.repair.goals.siblings import AddSiblingCases
 from upper.repair.journal import Began, Closed, Settled
@@ -57,7 +58,7 @@ def goals_of(run: RepairRun) -> list[Goal[Any]]:
     mend: Goal[Any] = MendFailures()
     if _works_on_samples(run):
         mend = GainOverall()
-    goals: list[Goal[Any]] = [ResumePatches()]
+    goals: list[Goal[Any]] = [ResumePatches(), ShareHarmSearch()]
     if run.settings.cover:
         goals += [CoverRules(), mend, DropUnsoundCases()]
     goals.append(mend)
@@ -114,10 +115,9 @@ def _first_runs(run: RepairRun, parallelism: int) -> None:
     """Find out what fails now."""
     if run.settings.accept == "net" and not _works_on_samples(run):
         run.notes.append(f"A net gain cannot be shown on fewer than {LEAST_CASES} cases, so no patch may break one.")
-    if not _works_on_samples(run):
-        _confirm_the_last_verdict(run)
-        if find_failures(run.history, run.repair.tip.plan):
-            write_iteration(run)
+    _confirm_the_last_verdict(run)
+    if not _works_on_samples(run) and find_failures(run.history, run.repair.tip.plan):
+        write_iteration(run)
     will_patch = run.settings.shrink or run.settings.cover or run.settings.improve or _works_on_samples(run)
     if will_patch or any(case.in_doubt or case.error for case in run.cases()):
         warn_if_too_tight(run, parallelism)
@@ -131,11 +131,14 @@ def _confirm_the_last_verdict(run: RepairRun) -> None:
     if verdicts and verdicts[-1].files == run.repair.tip_files.digest:
         # Named by the verdict, so that a restart finds them.
         wanted = [(case.request, f"again-{len(verdicts)}") for case in run.cases() if case.meets_target]
-        run.history.draw(wanted, "Running the suite again")
+        run.history.draw(wanted[:MOST_IN_A_PROOF] if _works_on_samples(run) else wanted, "Running the suite again")
 
 
 def _add_siblings(run: RepairRun) -> None:
     """A failure here takes nothing from the repair."""
+    # A blocker of the whole repair holds for one version, so a further commit would lift it.
+    if any(not record.lapses and record.files == run.repair.tip_files.digest for record in run.repair.journal.stuck):
+        return
     try:
         with run.budget.timed():
             repair(run, [AddSiblingCases()])

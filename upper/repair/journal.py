@@ -104,6 +104,8 @@ class Patch(BaseModel):
     runner: str = "upper"
     sandbox: bool = False
     allow_services: bool = False
+    confined: bool = False
+    unconfined: bool = False
 
 
 # The fields that a Patch shares with TrialOptions, and their flags.

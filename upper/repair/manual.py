@@ -14,7 +14,7 @@ from upper.evaluate.budget import Budget, Limits, OutOfBudget
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.pool import TrialPool
 from upper.repair.blockers import waiting_step
-from upper.repair.claims import Claim, GainsOverall, JudgedBetter, Mends, NoHarm
+from upper.repair.claims import Claim, GainsOverall, JudgedBetter, Mends, NoHarm, PassesTests
 from upper.repair.commands import chosen_options, command
 from upper.repair.dependents import check_dependents
 from upper.repair.estimate import announce
@@ -174,6 +174,9 @@ def approve(
         patch = patch.model_copy(update={"extra_rounds": patch.extra_rounds + more_runs})
     elif attempt.reason != "environment":
         patch = patch.model_copy(update={"claim": NoHarm(wanted_for="unproven")})
+    if isinstance(patch.claim, PassesTests):
+        # It comes alone, so there is no search for harm to share.
+        patch = patch.model_copy(update={"claim": PassesTests(test=patch.claim.test)})
     location = SkillLocation(location.root, location.root / patch.suite if patch.suite else None)
     with _working(location, _as_tried(options, patch), shared_budget(limits, parent), FixSettings()) as run:
         return _conclude(run, lambda run: review(run, patch))
@@ -181,6 +184,7 @@ def approve(
 
 def _as_tried(options: TrialOptions, patch: Patch) -> TrialOptions:
     given = chosen_options(options)
+    options = replace(options, confined=patch.confined, unconfined=patch.unconfined)
     return replace(options, **{name: getattr(patch, name) for name in TRIED_WITH if name not in given})
 
 

@@ -87,6 +87,8 @@ def _gate(candidate: Candidate, claim: Gain) -> GateResult:
 
 
 def _prove_no_harm(candidate: Candidate, claim: NoHarm) -> GateResult:
+    if claim.wanted_for == "shrink" and not candidate.gate_cases():
+        return GateResult("rejected", "no_gain", "with no eval case, nothing can show that the cut does no harm", [])
     if claim.wanted_for == "unproven":
         candidate.flags.append("unproven: approved by the user without a significant gain")
     return search_for_harm(candidate)

@@ -15,6 +15,7 @@ from upper.repair.journal import TRIED_WITH, Author, Decided, Patch
 from upper.repair.outage import unless_an_outage
 from upper.repair.proofs import PROVERS, exact_claim
 from upper.repair.run import RepairRun
+from upper.repair.script_proofs import neutralised_reproduction
 from upper.repair.second_opinion import reviewer_refusal
 from upper.repair.version import case_ids
 from upper.results.events import PatchDecided, PatchProposed
@@ -84,6 +85,8 @@ def _store(run: RepairRun, submission: Submission) -> Patch | Attempt:
     patch = Patch(
         **{**vars(submission), "files": repair.snapshots.put(files)},
         **{name: getattr(repair.options, name) for name in TRIED_WITH},
+        confined=repair.options.confined,
+        unconfined=repair.options.unconfined,
         number=repair.journal.next_number,
         base=repair.snapshots.put(repair.tip_files),
         suite=str(suite) if suite else None,
@@ -194,6 +197,9 @@ def _prove(candidate: Candidate, only_evals: bool) -> GateResult:
     if candidate.old.runnable and not still_broken and candidate.new.plan_error:
         detail = f"The suite cannot run after the patch: {candidate.new.plan_error}"
         return GateResult("inconclusive", "environment", detail, [])
+    neutralised = neutralised_reproduction(candidate) if only_evals else None
+    if neutralised:
+        return neutralised
     claim = exact_claim(candidate, only_evals)
     if claim != candidate.patch.claim:
         candidate.store_claim(claim)

@@ -7,7 +7,7 @@ from upper.findings.basis import Basis, NoBasis, find_quotation, verify_basis
 from upper.findings.case_check import show_case_failure
 from upper.findings.reproduction import Unsound
 from upper.findings.script_check import describe_failure, show_failure
-from upper.repair.candidate import Candidate, broken_script_tests, search_for_harm
+from upper.repair.candidate import Candidate, broken_script_tests, search_for_harm, switched_off_tests
 from upper.repair.claims import PassesTests, ShowsFault
 from upper.repair.findings import changed_test_files, passes, script_trial, with_script_tests
 from upper.repair.gate import GateResult
@@ -42,11 +42,15 @@ def prove_passes_tests(candidate: Candidate, claim: PassesTests) -> GateResult:
     run, old, new = candidate.run, candidate.old, _with_the_old_tests(candidate)
     if claim.test and not passes(run, new, claim.test):
         trial = script_trial(run, new, claim.test)
+        before = script_trial(run, old, claim.test)
+        if before and before.status in ("SKIP", "ERROR"):
+            detail = f"{claim.test} cannot run. {before.error or before.checks[0].evidence}"
+            return GateResult("inconclusive", "environment", detail, [claim.test])
         why = describe_failure(trial.failed_checks) or trial.error if trial else ""
         return GateResult("rejected", "no_gain", f"{claim.test} does not pass with the patch. {why}", [claim.test])
-    skipped = _now_skipped(candidate, new)
-    if skipped:
-        return GateResult("rejected", "no_gain", f"With the patch, this is skipped and not passed: {skipped[0]}", [])
+    switched_off = switched_off_tests(candidate, new)
+    if switched_off:
+        return switched_off
     mended = mended_checks(candidate)
     if not mended:
         return GateResult("rejected", "no_gain", "No script test that failed passes with the patch.", [])
@@ -62,6 +66,19 @@ def prove_passes_tests(candidate: Candidate, claim: PassesTests) -> GateResult:
         return broken_script_tests(candidate) or replace(gain, detail=gain.detail + later)
     harm = search_for_harm(candidate)
     return replace(gain, detail=f"{gain.detail} {harm.detail}") if harm.verdict == "accepted" else harm
+
+
+def neutralised_reproduction(candidate: Candidate) -> GateResult | None:
+    """Refuse a patch of tests alone with which a finding's test passes, since the skill is as faulty as before."""
+    run, old, new = candidate.run, candidate.old, candidate.new
+    if old.plan_error or new.plan_error:
+        return None
+    for item in with_script_tests(run.repair.journal):
+        test = str(item.finding.test)
+        if test in old.files and not passes(run, old, test) and passes(run, new, test):
+            detail = f"It makes {test} pass without changing the skill. Mend the skill instead."
+            return GateResult("rejected", "no_gain", detail, [test])
+    return None
 
 
 def prove_shows_fault(candidate: Candidate, claim: ShowsFault) -> GateResult:
@@ -125,14 +142,6 @@ def _newly_failing(candidate: Candidate) -> list[str]:
         if after and any(check.id not in failed_before for check in after.failed_checks):
             tests.append(test)
     return tests
-
-
-def _now_skipped(candidate: Candidate, new: Version) -> list[str]:
-    before, after = script_trial(candidate.run, candidate.old), script_trial(candidate.run, new)
-    if before is None or after is None:
-        return []
-    ran = {check.id for check in before.checks if check.passed is not None}
-    return [check.text for check in after.checks if check.passed is None and check.id in ran]
 
 
 def _with_the_old_tests(candidate: Candidate) -> Version:

@@ -1,8 +1,11 @@
 """Tell what upper committed and tested on a repair's branch from what someone else put there."""
 
+from itertools import takewhile
+
 from upper.repair.git.branch import FILES_TRAILER, Repair
 from upper.repair.git.commit_message import fields_of, reverted_commit
 from upper.repair.journal import Synced
+from upper.repair.unsearched import unsearched_patches
 from upper.results.repair import SkillOutcome
 from upper.skill.snapshot import Snapshot
 
@@ -22,7 +25,9 @@ def commits_only_here(repair: Repair) -> list[str]:
 
 def untested_files(repair: Repair, files: Snapshot, summary: SkillOutcome | None) -> list[str]:
     """Where `files` differs from the nearest version that was tested. Empty if it is one of them."""
-    tested = _patch_commits(repair)
+    unsearched = {patch.number for patch in unsearched_patches(repair.journal)}
+    unproven = {attempt.commit for attempt in repair.journal.attempts if attempt.number in unsearched}
+    tested = list(takewhile(lambda commit: commit not in unproven, _patch_commits(repair)))
     if summary and summary.commit and _ran_every_case(summary):
         tested.append(summary.commit)
     if not tested:

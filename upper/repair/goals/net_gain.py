@@ -81,9 +81,9 @@ class GainOverall:
             scored = [case for case in _histories(run, ids) if case.known]
             if not scored:
                 break  # The engine gives no scores, and more samples would only repeat its error.
-            failing = [case for case in scored if not case.known[0].passed]
+            failing = [case for case in scored if not case.known[-1].passed]
             if failing:
-                return Sample([case for case in scored if case.known[0].passed], failing)
+                return Sample([case for case in scored if case.known[-1].passed], failing)
         return None
 
     def _candidates(self, run: RepairRun, sample: Sample) -> list[Proposal]:

@@ -1,7 +1,6 @@
 """Search once for harm from all the patches of an audit, and take back those that do it."""
 
 from upper.repair.candidate import Candidate
-from upper.repair.claims import PassesTests
 from upper.repair.commands import command
 from upper.repair.gate import GateResult, prove_no_harm
 from upper.repair.gate.culprit import healed_version
@@ -9,24 +8,11 @@ from upper.repair.git.merge import merge
 from upper.repair.journal import Cleared, Patch
 from upper.repair.lifecycle import revert_patch
 from upper.repair.run import RepairRun
+from upper.repair.unsearched import unsearched_patches
 from upper.repair.version import case_ids
 from upper.results.repair import Blocker
 from upper.system.events import Notice, emit
 from upper.system.text import plural
-
-
-def unsearched_patches(run: RepairRun) -> list[Patch]:
-    """Return the patches on the branch that have passed their own test, and still wait for the search for harm."""
-    journal = run.repair.journal
-    patches = journal.patches
-    cleared = {number for record in journal.all(Cleared) for number in record.patches}
-    waiting = []
-    for attempt in journal.attempts:
-        if attempt.commit and not attempt.undone and attempt.number in patches and attempt.number not in cleared:
-            claim = patches[attempt.number].claim
-            if isinstance(claim, PassesTests) and claim.shares_harm_search:
-                waiting.append(patches[attempt.number])
-    return waiting
 
 
 class ShareHarmSearch:
@@ -34,7 +20,7 @@ class ShareHarmSearch:
         self._gave_up = False
 
     def next_task(self, run: RepairRun) -> list[Patch] | None:
-        return None if self._gave_up else unsearched_patches(run)
+        return None if self._gave_up else unsearched_patches(run.repair.journal)
 
     def propose(self, run: RepairRun, task: list[Patch]) -> None:
         repair = run.repair
