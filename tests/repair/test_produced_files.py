@@ -3,11 +3,13 @@
 import json
 import re
 
+import pytest
+
 from tests.support.documents import pdf
 from tests.support.files import commit_all
 from tests.support.model_server import call
 from tests.support.repairs import FIXER, edits, fixer_requests, script_fixer, try_edit
-from tests.support.skills import write_skill
+from tests.support.skills import engine_calls, write_skill
 
 
 def judged_skill(tmp_path, agent, criteria, **judge):
@@ -55,3 +57,40 @@ def test_a_patch_cannot_escape_a_criterion_by_overflowing_the_judge(upper, model
 
     assert done.code == 1
     assert "can no longer see" in done.out
+
+
+def overflowing_skill(tmp_path, model_server, overflows="True"):
+    """With "many pages" each of six bills gains its title, and outgrows the judge's view while `overflows` holds."""
+    bill = f"'Wrong.' if 'one page' in body else 'Title. ' * (900 if {overflows} else 1)"
+    agent = f"reply = 'Done.'; open('bill.txt', 'w').write({bill})"
+    judge = {"type": "agent_judge", "criteria": ["Has a title", "Adds up"], "context": {"limits": {"max_bytes": 500}}}
+    cases = {f"bill-{n}": {"input": {"prompt": f"Write bill {n}."}, "judge": judge} for n in range(6)}
+
+    def respond(seen):
+        gap = re.search(r"gap-\d+", seen.text)
+        return grades({"passed": "Title." in seen.text}, {"passed": False, "needs": gap[0] if gap else ""})
+
+    model_server.respond = respond
+    return write_skill(tmp_path / "greet", body="Use one page.", agent=agent, cases=cases)
+
+
+@pytest.mark.parametrize("accept", ["strict", "net"])
+def test_no_net_gain_excuses_a_criterion_that_is_no_longer_scored(upper, model_server, tmp_path, accept):
+    root = overflowing_skill(tmp_path, model_server)
+
+    tried = try_edit(upper, root, "one page", "many pages", "--judge-model", "openai/judge", "--accept", accept).json
+
+    assert (tried["verdict"], tried["reason"]) == ("rejected", "regression")
+    assert "can no longer see" in tried["detail"]
+    assert "--accept net" not in tried["detail"]
+
+
+def test_one_overlong_output_does_not_cost_a_net_gain(upper, model_server, tmp_path):
+    mark = str(tmp_path / "overflowed")
+    once = f"'bill 0' in prompt and not os.path.exists({mark!r}) and open({mark!r}, 'w')"
+    root = overflowing_skill(tmp_path, model_server, once)
+
+    tried = try_edit(upper, root, "one page", "many pages", "--judge-model", "openai/judge", "--accept", "net").json
+
+    assert (tried["verdict"], tried["reason"]) == ("accepted", "net_gain")
+    assert engine_calls(root).count("bill-0") > engine_calls(root).count("bill-1")

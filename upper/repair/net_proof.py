@@ -9,7 +9,9 @@ from upper.repair.candidate import Candidate, broken_script_tests
 from upper.repair.claims import GainsOverall
 from upper.repair.gate import GateResult, prove_no_harm
 from upper.repair.gate.decide import unjudged
-from upper.repair.gate.draws import Unmeasured, describe_p
+from upper.repair.gate.draws import Outcome, Unmeasured, describe_p
+from upper.repair.gate.harm import RUNS_FOR_A_FAILURE
+from upper.repair.gate.unscored import OutcomesByCase, newly_unscored
 from upper.repair.scored import draw_scored
 from upper.repair.version import Plan
 from upper.report.words import listed
@@ -40,6 +42,9 @@ def prove_net_gain(candidate: Candidate, claim: GainsOverall) -> GateResult:
         if len(gain.gained) < _LEAST_GAINS and gain.gained and not gain.broken:
             detail += " So few gains can only be proved by --accept strict, which repeats the cases."
         return GateResult("rejected", "no_gain", detail, gain.broken)
+    unscored = _confirm_unscored(candidate)
+    if unscored:
+        return unscored
     # No gain of its own lets a skill take the requests of the skills beside it.
     neighbours = [key for key in candidate.gate_cases() if key not in new]
     if neighbours:
@@ -59,7 +64,7 @@ def describe(gain: NetGain) -> str:
 
 def pointing_to_net(candidate: Candidate, result: GateResult) -> GateResult:
     """Add to a refusal for harm that `--accept net` may keep the patch, if the runs so far show a clear gain."""
-    if result.reason != "regression":
+    if result.reason != "regression" or _unscored_so_far(candidate):
         return result
     gain = measure_net_gain(_first_scores(candidate, candidate.old.plan), _first_scores(candidate, candidate.new.plan))
     if not is_proven(gain):
@@ -69,6 +74,29 @@ def pointing_to_net(candidate: Candidate, result: GateResult) -> GateResult:
         f"If you can accept the harm to {listed(gain.broken or result.cases)}, use --accept net."
     )
     return replace(result, detail=f"{result.detail} {advice}")
+
+
+def _confirm_unscored(candidate: Candidate) -> GateResult | None:
+    """One long output may be chance, so a case with a newly unscored check is run again before it refuses the patch."""
+    suspected = _unscored_so_far(candidate)
+    if suspected is None:
+        return None
+    history = candidate.run.history
+    cases = [case for case in history.of(candidate.new.plan) if case.key in suspected.cases]
+    history.run_until(cases, RUNS_FOR_A_FAILURE, "Checking what the judge can see")
+    return _unscored_so_far(candidate)
+
+
+def _unscored_so_far(candidate: Candidate) -> GateResult | None:
+    """Every known trial counts, so the sample that the patch was chosen on does too."""
+    return newly_unscored(_outcomes(candidate, candidate.old.plan), _outcomes(candidate, candidate.new.plan))
+
+
+def _outcomes(candidate: Candidate, plan: Plan) -> OutcomesByCase:
+    outcomes = {}
+    for case in candidate.run.history.of(plan):
+        outcomes[case.key] = [Outcome.of(trial) for trial in case.known]
+    return outcomes
 
 
 def _first_scores(candidate: Candidate, plan: Plan) -> dict[str, Trial]:

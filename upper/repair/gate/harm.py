@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from upper.repair.gate.draws import ChecksByCase, Draws, GateResult, Wanted, describe_p, scores
+from upper.repair.gate.unscored import newly_unscored
 from upper.repair.rates import WHOLE_CASE
 from upper.results.exact import p_value
 
@@ -169,16 +170,6 @@ def _next_runs(suspects: Sequence[_Suspect], failing: ChecksByCase) -> list[Want
 
 
 def _newly_unscored(draws: Draws, cases: Sequence[str]) -> GateResult | None:
-    """A patch must not escape a check by making its output too large for the judge to see."""
-    hidden = []
-    for case in cases:
-        new, old = draws.outcomes("new", case), draws.outcomes("old", case)
-        if not new or not old:
-            continue
-        always_unseen = frozenset.intersection(*(outcome.unseen for outcome in new))
-        if any(always_unseen - outcome.unseen for outcome in old):
-            hidden.append(case)
-    if not hidden:
-        return None
-    detail = f"With the patch the judge can no longer see what a check of {', '.join(hidden)} is about."
-    return GateResult("rejected", "regression", detail, hidden)
+    old = {case: draws.outcomes("old", case) for case in cases}
+    new = {case: draws.outcomes("new", case) for case in cases}
+    return newly_unscored(old, new)
