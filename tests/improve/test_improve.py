@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.chats import script_chat
+from tests.support.faulty import code_of, write_faulty_skill
 from tests.support.model_server import call, status
 from tests.support.repairs import FIXER, edits, fixer_requests, script_fixer, try_edit
 from tests.support.skills import engine_calls, says, write_skill
@@ -91,3 +92,13 @@ def test_the_chat_passes_a_wish_on(upper, skill, model_server):
 
 def test_a_wish_needs_improve(upper, skill):
     assert "--wish goes with --improve" in upper("fix", skill, "--wish", "warmth").err
+
+
+@pytest.mark.parametrize("flag", ["--improve", "--cover"])
+def test_a_skill_with_only_script_tests_is_told_to_get_cases(upper, tmp_path, model_server, flag):
+    test = "# upper: generated: true\n" + code_of("pass")
+    skill = write_faulty_skill(tmp_path / "invoice", {"tests/test_total.py": test})
+    outcome = upper("fix", skill, *FIXER, flag, "--json").json["skills"][0]
+    (blocker,) = outcome["blockers"]
+    assert outcome["status"] == "blocked" and f"{flag} needs eval cases" in blocker["detail"]
+    assert "upper add-evals" in blocker["next_step"] and flag in blocker["next_step"]

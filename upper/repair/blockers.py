@@ -34,6 +34,13 @@ def environment_blocker(repair: Repair, trials: Sequence[Trial]) -> Blocker:
     return Blocker(cause="environment", cases=cases, detail=detail, next_step=again)
 
 
+def no_cases_blocker(flag: str, again: str) -> Blocker:
+    """`flag` asks for work that needs eval cases, and `again` is the command that had it."""
+    detail = f"{flag} needs eval cases, and the skill has none."
+    step = f"Write some with `upper add-evals`, then run `{again}` again."
+    return Blocker(cause="eval", cases=[], detail=detail, next_step=step)
+
+
 def link_blocker(repair: Repair, group: Group) -> Blocker:
     target = (repair.home / SKILL_FILE).resolve()
     return Blocker(
