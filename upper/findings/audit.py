@@ -46,7 +46,7 @@ class _Hunt:
     def __init__(self, model: Model, skill: SearchedSkill, known: Sequence[Reproduction]) -> None:
         self._known = known
         self._model = model
-        self._tools = FindingTools(skill, None)
+        self._tools = FindingTools(skill, None, known)
         self._candidates: dict[str, Candidate] = {}
         self._refused: dict[str, Finding] = {}
         self._questions: list[Finding] = []
@@ -94,8 +94,6 @@ class _Hunt:
 
     def _files_of_others(self, test: str) -> list[str]:
         paths: list[str] = []
-        for item in self._known:
-            paths += item.files
         for path, candidate in self._candidates.items():
             if path != test:
                 paths += candidate.reproduction.files

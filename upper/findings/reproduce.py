@@ -1,5 +1,6 @@
 """Turn a complaint into a test that fails for the reason that the user gave."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -29,16 +30,18 @@ class GiveUp(BaseModel):
     detail: str = Field(description="For the user: what you tried and saw, and what would settle it")
 
 
-def reproduce(model: Model, skill: SearchedSkill, complaint: Complaint) -> Reproduction:
-    """Return the complaint's finding, with its test if one could be made to fail."""
-    return _Attempt(model, skill, complaint).run()
+def reproduce(
+    model: Model, skill: SearchedSkill, complaint: Complaint, known: Sequence[Reproduction] = ()
+) -> Reproduction:
+    """Return the complaint's finding, with its test if one could be made to fail. It takes no name of a `known` one."""
+    return _Attempt(model, skill, complaint, known).run()
 
 
 class _Attempt:
-    def __init__(self, model: Model, skill: SearchedSkill, complaint: Complaint) -> None:
+    def __init__(self, model: Model, skill: SearchedSkill, complaint: Complaint, known: Sequence[Reproduction]) -> None:
         self._model = model
         self._complaint = complaint
-        self._tools = FindingTools(skill, complaint)
+        self._tools = FindingTools(skill, complaint, known)
         self._answer: Reproduction | None = None
         self._last_refusal = ""
 

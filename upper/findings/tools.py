@@ -67,11 +67,18 @@ class Candidate:
 class FindingTools(Workbench):
     """Without a complaint this serves an audit, whose tests never run outside the sandbox."""
 
-    def __init__(self, skill: SearchedSkill, complaint: Complaint | None) -> None:
+    def __init__(self, skill: SearchedSkill, complaint: Complaint | None, known: Sequence[Reproduction] = ()) -> None:
+        """The tests of `known` findings may not be in the skill yet, but their names are taken."""
         super().__init__(skill.load(skill.files), hidden=skill.hidden)
         self.files = without_dotenv(self.files)
         self.style = style_of(self.files)
         self._skill = skill
+        self._taken_paths = [*skill.files, *self.subject.files]
+        self._taken_ids = case_ids(self.subject)
+        for item in known:
+            self._taken_paths += item.files
+            if item.case:
+                self._taken_ids.add(item.case.id)
         self._source: Source = complaint.source if complaint else "audit"
         self._user_words = f"{complaint.user_words}\n{complaint.request}" if complaint else ""
         self._inputs = complaint.files if complaint else Snapshot()
@@ -89,7 +96,7 @@ class FindingTools(Workbench):
             raise Unsound(f"`file` must be a script or document of the skill. It has: {self.listing()}")
         code = with_mark(path, call.code, "confined" if self._source == "audit" else "generated")
         added = Snapshot({**self._input_files(call.inputs), path: File(code.encode(errors="replace"))})
-        _require_new(added, [*self._skill.files, *self.subject.files, *others])
+        _require_new(added, [*self._taken_paths, *others])
         subject = self._skill.load(self._savable(self._skill.files.changed(added)))
         failure = show_failure(subject, self._skill.options, path, suspect, self._user_words)
         finding = self._finding(call, failure).model_copy(update={"test": path, "file": suspect})
@@ -125,7 +132,7 @@ class FindingTools(Workbench):
         problems = self.problems_of(draft)
         if problems:
             raise Unsound(f"That is no valid case: {'; '.join(problems)}.")
-        case_id = fresh_id(draft.id or finding.summary, case_ids(self.subject))
+        case_id = fresh_id(draft.id or finding.summary, self._taken_ids)
         case = self.case_of(draft, case_id, f"{finding.summary}\nBasis: {finding.basis}", outside_commands(self.files))
         if case.should_trigger is None:
             given = {path: file.data for path, file in self._inputs.items()}

@@ -77,6 +77,10 @@ class FeedbackStore:
         with self._editing() as feedback:
             feedback.handled[pair] = comment
 
+    def reopen(self, pair: str) -> None:
+        with self._editing() as feedback:
+            feedback.handled.pop(pair, None)
+
     def keep_pair(self, pair: Pair) -> None:
         """Keep the outputs that a note is about, since the trials behind them may be deleted."""
         if not self._pair_file(pair.id).exists():

@@ -98,16 +98,20 @@ def _if_failing(run: RepairRun, test: str) -> list[Reproduction]:
 
 def _reproduce(run: RepairRun, complaint: Complaint) -> list[Reproduction]:
     with activity(f"Reproducing the problem in {run.repair.name}"):
-        return [reproduce(run.model, SearchedTip(run), complaint)]
+        return [reproduce(run.model, SearchedTip(run), complaint, _known(run))]
 
 
 def _audit(run: RepairRun) -> list[Reproduction]:
-    known = [reproduction_of(run, item) for item in found_in(run.repair.journal)]
     with activity(f"Auditing {run.repair.name}"):
-        found = audit(run.model, SearchedTip(run), known)
+        found = audit(run.model, SearchedTip(run), _known(run))
     if not found:
         run.notes.append("The audit found nothing.")
     return found
+
+
+def _known(run: RepairRun) -> list[Reproduction]:
+    """No test is committed until every search has ended, so the branch alone does not show which names are taken."""
+    return [reproduction_of(run, item) for item in found_in(run.repair.journal)]
 
 
 def _stored(run: RepairRun, reproduction: Reproduction, user_words: str) -> Found:
