@@ -94,7 +94,7 @@ def test_a_wish_needs_improve(upper, skill):
     assert "--wish goes with --improve" in upper("fix", skill, "--wish", "warmth").err
 
 
-@pytest.mark.parametrize("flag", ["--improve", "--cover"])
+@pytest.mark.parametrize("flag", ["--improve", "--cover", "--shrink"])
 def test_a_skill_with_only_script_tests_is_told_to_get_cases(upper, tmp_path, model_server, flag):
     test = "# upper: generated: true\n" + code_of("pass")
     skill = write_faulty_skill(tmp_path / "invoice", {"tests/test_total.py": test})
