@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.model_server import call
-from tests.support.repairs import FIXER, fixer_requests, script_fixer, try_edit
+from tests.support.repairs import FIXER, edits, fixer_requests, script_fixer, try_edit
 from tests.support.skills import says, write_skill
 from upper.repair.edits import without_each_edit
 from upper.skill.snapshot import File, Snapshot
@@ -65,3 +65,19 @@ def test_what_counts_as_one_edit(path, old, new, expected):
 def test_a_new_or_deleted_file_is_one_edit():
     old, new = Snapshot({"gone.md": File(b"a\n")}), Snapshot({"new.png": File(b"\x89\0")})
     assert [sorted(version) for version in without_each_edit(old, new)] == [["gone.md", "new.png"], []]
+
+
+@pytest.mark.parametrize("block", ["Cover:\n\n1. Scope.\n2. Checks.\n3. Risks.\n", "| a |\n|---|\n| 1 |\n| 2 |\n"])
+def test_numbered_steps_and_a_table_are_left_out_whole(block):
+    old = Snapshot.of_texts({"SKILL.md": "Report.\n"})
+    new = Snapshot.of_texts({"SKILL.md": f"Report.\n{block}Be brief.\n"})
+    rests = [rest.text("SKILL.md") for rest in without_each_edit(old, new)]
+    assert rests == ["Report.\nBe brief.\n", f"Report.\n{block}"]
+
+
+def test_a_case_shown_to_the_fixer_as_harmed_is_no_longer_kept_from_it(upper, tmp_path, model_server):
+    cases = {name: says("ahoy", "hello", prompt=f"Greet {name}.") for name in ("ann", "bo")}
+    root = write_skill(tmp_path / "crew", cases=cases)
+    script_fixer(model_server, edits("Say hello.", "Say ahoy."), edits("Say hello.", "Say hello and ahoy."))
+    attempts = upper("fix", root, *FIXER, "--json").json["skills"][0]["attempts"]
+    assert [(one["reason"], one["kept_back"]) for one in attempts[:2]] == [("regression", ["bo"]), ("gain", [])]

@@ -11,6 +11,7 @@ from upper.skill.snapshot import Snapshot
 _MOST_PARTS = 8
 _WRAPPED_LINE = 60
 _SENTENCE_ENDS = tuple(".!?|。！？")
+_STEP_OR_ROW = re.compile(r"\d+[.)]\s|\|")
 _LIST_ITEM = re.compile(r"(?:[-*+]|\d+[.)])\s")
 
 
@@ -88,6 +89,9 @@ def _continues(passage: list[str], line: str) -> bool:
     if not written or not line.strip() or line.startswith((" ", "\t", "```")):
         return True
     if written[-1].startswith("#") or written[-1].endswith(":"):
+        return True
+    # Numbered steps with a gap, or a table without its head, would be left behind as a broken fragment.
+    if _STEP_OR_ROW.match(line) and any(map(_STEP_OR_ROW.match, written)):
         return True
     last = passage[-1].strip()
     wrapped = len(last) >= _WRAPPED_LINE and not last.endswith(_SENTENCE_ENDS)

@@ -122,7 +122,7 @@ def _review_patch(run: RepairRun, patch: Patch) -> tuple[Attempt, Patch | None]:
     repair.journal.append(fitted)
     old, new = repair.stored_version(fitted.base), repair.stored_version(fitted.files)
     candidate = Candidate(run, fitted, old, new, list(patch.flags))
-    attempt = _blank_attempt(fitted, redact(unified_diff(old.files, new.files)))
+    attempt = _blank_attempt(run, fitted, redact(unified_diff(old.files, new.files)))
     described = (patch.cause, patch.summary, patch.evidence, attempt.diff, attempt.purpose)
     emit(PatchProposed(repair.name, patch.number, *described))
     spent_before = run.budget.spent
@@ -214,9 +214,11 @@ def _take_a_last_look(candidate: Candidate, attempt: Attempt) -> None:
         _fill_in_refusal(attempt, objection)
 
 
-def _blank_attempt(patch: Patch, diff: str) -> Attempt:
-    about_the_patch = patch.model_dump(include={"number", "purpose", "summary", "cause", "evidence", "kept_back"})
-    return Attempt(**about_the_patch, diff=diff, verdict="rejected", reason="empty")
+def _blank_attempt(run: RepairRun, patch: Patch, diff: str) -> Attempt:
+    about_the_patch = patch.model_dump(include={"number", "purpose", "summary", "cause", "evidence"})
+    # The fixer may have met a case after all, as one that an earlier patch harmed.
+    unseen = [case for case in patch.kept_back if case not in run.repair.journal.seen]
+    return Attempt(**about_the_patch, kept_back=unseen, diff=diff, verdict="rejected", reason="empty")
 
 
 def _fill_in_refusal(attempt: Attempt, refusal: guards.Refusal) -> None:
@@ -255,7 +257,7 @@ def _patch_of(rest: Rest, candidate: Candidate) -> Patch:
 def _hold_for_approval(run: RepairRun, rest: Patch) -> None:
     snapshots = run.repair.snapshots
     run.repair.journal.append(rest)
-    attempt = _blank_attempt(rest, redact(unified_diff(snapshots.get(rest.base), snapshots.get(rest.files))))
+    attempt = _blank_attempt(run, rest, redact(unified_diff(snapshots.get(rest.base), snapshots.get(rest.files))))
     attempt.verdict = "needs_approval"
     attempt.reason = "regression"
     attempt.detail = f"This is patch {rest.rest_of} without the edit that did harm. It has not been tested yet."
