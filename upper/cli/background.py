@@ -33,7 +33,7 @@ def detach(location_roots: Sequence[Path], state_dir: Path | None, as_json: bool
         raise UpperError("there is no skill to work on")
     for root, folder in zip(location_roots, folders, strict=True):
         if running.is_running(folder):
-            raise running.busy_error(root, folder)
+            raise running.busy_error(root, state_dir)
     arguments = [argument for argument in current_arguments.get() if argument != "--detach"]
     with ExitStack() as stack, (folders[0] / LOG).open("wb") as log, (folders[0] / OUTPUT).open("wb") as output:
         # The child inherits the marks, so `status` never catches the gap before it starts.
@@ -52,7 +52,7 @@ def detach(location_roots: Sequence[Path], state_dir: Path | None, as_json: bool
     if as_json:
         print_json({"state": "running", "pid": child.pid, "log": log.name})
     else:
-        follow = running.wait_command(location_roots[0])
+        follow = running.wait_command(location_roots[0], state_dir)
         print(f"Running in the background as process {child.pid}. `{follow}` follows it.")
     return OK
 

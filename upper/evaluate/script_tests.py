@@ -77,7 +77,7 @@ def _run_uppers_tests(
             continue
         needs_sandbox = mark_of(subject.installed.text(path) or "") == "confined" and not options.unconfined
         if needs_sandbox and not can_confine():
-            checks.append(check(f"{path} passes", None, f"An audit wrote it, and {NO_SANDBOX}."))
+            checks.append(check(f"{path} passes", None, f"An audit wrote it, and {NO_SANDBOX}. --unconfined runs it."))
             continue
         key = (subject.installed.digest, path)
         if key not in memory:

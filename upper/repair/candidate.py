@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from upper.evaluate.script_test_files import is_script_test
 from upper.repair.claims import Claim
 from upper.repair.findings import script_trial, with_script_tests
 from upper.repair.gate import GateResult, Sampler, prove_no_harm
@@ -12,6 +13,7 @@ from upper.repair.neighbour_test import NeighbourTest
 from upper.repair.run import RepairRun
 from upper.repair.version import Plan, Version
 from upper.results.proof import Judged, NetGain
+from upper.results.trial import Trial
 
 
 @dataclass
@@ -39,6 +41,13 @@ class Candidate:
     def neighbour_test(self) -> NeighbourTest:
         return NeighbourTest.between(self.old, self.new, self.run.repair.options)
 
+    @cached_property
+    def with_the_old_tests(self) -> Version:
+        """The patched skill without the patch's changes to script tests, which cannot speak for it."""
+        old, new = self.old.files, self.new.files
+        restored = {path: file for path, file in new.changes_to(old).items() if is_script_test(path)}
+        return self.run.repair.version(new.changed(restored))
+
     def gate_cases(self) -> list[str]:
         old, new = self.plan_of(self.old), self.plan_of(self.new)
         return [key for key in new if key in old and key not in self.patch.left_out]
@@ -59,7 +68,7 @@ def _stem(patch: Patch) -> str:
 def broken_script_tests(candidate: Candidate) -> GateResult | None:
     """Refuse a patch that breaks a test of the skill's scripts. This costs no engine run."""
     if with_script_tests(candidate.run.repair.journal):
-        switched_off = switched_off_tests(candidate, candidate.new)
+        switched_off = switched_off_tests(candidate)
         if switched_off:
             return switched_off
     after = script_trial(candidate.run, candidate.new)
@@ -77,9 +86,10 @@ def broken_script_tests(candidate: Candidate) -> GateResult | None:
     return GateResult("rejected", "regression", detail, [after.case_id])
 
 
-def switched_off_tests(candidate: Candidate, new: Version) -> GateResult | None:
+def switched_off_tests(candidate: Candidate) -> GateResult | None:
     """Refuse a patch with which a test is skipped, or a failing one is no longer run."""
-    before, after = script_trial(candidate.run, candidate.old), script_trial(candidate.run, new)
+    before = script_trial(candidate.run, candidate.old)
+    after = script_trial(candidate.run, candidate.with_the_old_tests)
     if before is None or after is None or not after.checks:
         return None
     ran = {check.id for check in before.checks if check.passed is not None}
@@ -87,10 +97,21 @@ def switched_off_tests(candidate: Candidate, new: Version) -> GateResult | None:
     known, now = {check.id for check in before.checks}, {check.id for check in after.checks}
     # A file that could not be imported is one failing test, which gives way to its real ones.
     if now <= known:
-        lost += [check.text for check in before.failed_checks if check.id not in now]
+        gone = [check.text for check in before.failed_checks if check.id not in now]
+        lost += gone if _changes_settings(candidate) else _without_parameters_that_went(gone, after)
     if not lost:
         return None
     return GateResult("rejected", "no_gain", f"With the patch, this is skipped and not passed: {lost[0]}", [])
+
+
+def _changes_settings(candidate: Candidate) -> bool:
+    return any(path.endswith((".toml", ".ini", ".cfg")) for path in candidate.old.files.changes_to(candidate.new.files))
+
+
+def _without_parameters_that_went(gone: list[str], after: Trial) -> list[str]:
+    """A test that runs once for each command in SKILL.md rightly loses the run of a command that is removed."""
+    still_run = {check.text.partition("[")[0] for check in after.checks}
+    return [text for text in gone if text.partition("[")[0] not in still_run]
 
 
 def search_for_harm(candidate: Candidate) -> GateResult:

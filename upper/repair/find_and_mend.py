@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from upper.findings.complaint import Complaint
 from upper.repair.commands import command
-from upper.repair.findings import findings_of, found_in, histories_before_and_now, open_findings, retest_findings
+from upper.repair.findings import comparison_for, findings_of, found_in, open_findings, retest_findings
 from upper.repair.git.publish import adopt_pushed_branch
 from upper.repair.goals.find import FindFaults, unreproduced_blocker
 from upper.repair.goals.mend_findings import MendFindings
@@ -13,8 +13,6 @@ from upper.repair.goals.share_harm_search import ShareHarmSearch
 from upper.repair.loop import repair
 from upper.repair.run import RepairRun
 from upper.results.repair import Blocker
-
-_RUNS_THAT_CAN_PROVE = 5
 
 
 def find_and_mend(run: RepairRun, complaints: Sequence[Complaint] = ()) -> bool:
@@ -53,8 +51,9 @@ def settle_findings(run: RepairRun) -> None:
 
 def _compare_cases_that_pass_now(run: RepairRun) -> None:
     """A finding's case may be mended by a patch that was proven on other cases, or by the user's own edit."""
-    unproven = open_findings(run)
+    passing = {case.case_id for case in run.cases() if case.meets_target}
+    unproven = passing.intersection(open_findings(run))
     for item in found_in(run.repair.journal):
-        for then, now in histories_before_and_now(run, item) if item.finding.case in unproven else ():
-            if now.meets_target:
-                run.history.run_until([then, now], _RUNS_THAT_CAN_PROVE, "Old against new")
+        if item.finding.case in unproven:
+            before, now = comparison_for(run, item)
+            run.history.draw([*before, *now], "Old against new", ["old"] * len(before) + ["new"] * len(now))

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from upper.evaluate.request import TrialRequest
 from upper.evaluate.script_test_files import runner_of
 from upper.evaluate.script_tests import run_script_tests
 from upper.findings.complaint import Complaint
 from upper.repair.gate.gain import FIRST_LEVEL
 from upper.repair.guards import GuardSettings
-from upper.repair.history import CaseHistory
 from upper.repair.journal import Began, Found, Journal, Searched
 from upper.repair.run import RepairRun
 from upper.repair.unsearched import unsearched_patches
@@ -15,6 +15,9 @@ from upper.repair.version import Version
 from upper.results.exact import p_value
 from upper.results.finding import Finding
 from upper.results.trial import Trial, check_id
+
+Draw = tuple[TrialRequest, str]
+_RUNS_THAT_CAN_PROVE = 5
 
 
 def found_in(journal: Journal) -> list[Found]:
@@ -95,16 +98,23 @@ def changed_test_files(old: Version, new: Version) -> list[str]:
     return [path for path, file in old.files.changes_to(new.files).items() if file and runner_of(path)]
 
 
-def histories_before_and_now(run: RepairRun, item: Found) -> list[tuple[CaseHistory, CaseHistory]]:
-    """Return a finding's case on the version that reproduced it and on the last one, if the skill has changed."""
+def comparison_for(run: RepairRun, item: Found) -> tuple[list[Draw], list[Draw]]:
+    """Return runs of a finding's case on the version that reproduced it, and on the last. None if those are alike.
+
+    They are named after both versions, so that earlier trials, of an agent that may have changed, have no part in it.
+    """
     tip = run.repair.tip
     if item.files is None or item.finding.case not in tip.cases:
-        return []
+        return [], []
     then = run.repair.stored_version(item.files)
-    if then.subject.installed == tip.subject.installed:
-        return []
+    old, new = then.subject.installed.digest, tip.subject.installed.digest
+    if old == new:
+        return [], []
+    steps = [f"mended-{old[:8]}-{new[:8]}-{number}" for number in range(_RUNS_THAT_CAN_PROVE)]
     case = tip.cases[item.finding.case]
-    return list(zip(run.history.of(then.plan_for([case])), run.history.of(tip.plan_for([case])), strict=True))
+    before = [(request, step) for request in then.plan_for([case]).values() for step in steps]
+    now = [(request, step) for request in tip.plan_for([case]).values() for step in steps]
+    return before, now
 
 
 def _as_it_stands(run: RepairRun, item: Found) -> Finding:
@@ -129,12 +139,13 @@ def _is_fixed(run: RepairRun, item: Found) -> bool:
     for attempt in run.repair.journal.attempts:
         if attempt.commit and not attempt.undone and attempt.reason == "gain" and finding.case in attempt.cases:
             return True
-    pairs = [(_passes_of(now), _passes_of(then)) for then, now in histories_before_and_now(run, item)]
-    return bool(pairs) and p_value(pairs) <= FIRST_LEVEL
+    before, now = (_stored_passes(run, draws) for draws in comparison_for(run, item))
+    return bool(before and now) and p_value([(now, before)]) <= FIRST_LEVEL
 
 
-def _passes_of(case: CaseHistory) -> list[int]:
-    return [int(trial.passed) for trial in case.measured]
+def _stored_passes(run: RepairRun, draws: list[Draw]) -> list[int]:
+    trials = [run.repair.trials.trials(request.fingerprint).get(step) for request, step in draws]
+    return [int(trial.passed) for trial in trials if trial and trial.measured]
 
 
 def _is_a_clean_pass(trial: Trial | None) -> bool:

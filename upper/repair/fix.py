@@ -87,12 +87,13 @@ def with_fixer(options: TrialOptions) -> TrialOptions:
 def _suite_of(location: SkillLocation, options: TrialOptions, search: Search) -> Suite:
     """Bad input shows here, before a repair is opened for it."""
     repair = find_repair(location, options)
-    if repair and repair.has_commits:
-        return repair.version(repair.require_merged_edits()).subject.suite
+    tip = repair.version(repair.require_merged_edits()) if repair and repair.has_commits else None
+    if tip and (tip.plan_error or tip.suite):
+        return tip.subject.suite
     try:
         return load_suite(location.root, location.suite_file)
     except NoSuite as error:
-        subject = load_subject_or_bare(location.root, location.suite_file)
+        subject = tip.subject if tip else load_subject_or_bare(location.root, location.suite_file)
         reproduced = repair and any(item.finding.test for item in found_in(repair.journal))
         if search.is_wanted or marked_tests(subject.files) or reproduced:
             return subject.suite

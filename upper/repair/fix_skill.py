@@ -87,7 +87,8 @@ def work_to_a_verdict(run: RepairRun, parallelism: int) -> RepairStatus:
                 for blocker in check_dependents(run):
                     run.block(blocker, whole_repair=True)
         _add_siblings(run)
-        settle_findings(run)
+        with run.budget.timed():
+            settle_findings(run)
         close_comments(run, comments)
     except (KeyboardInterrupt, Stopped):
         return "interrupted"

@@ -30,6 +30,7 @@ from upper.repair.review import Submission, refuse, review
 from upper.repair.run import RepairRun
 from upper.repair.settings import FixSettings
 from upper.repair.summary import write_iteration, write_outcome
+from upper.repair.unsearched import unsearched_patches
 from upper.repair.verdict import standing_blockers, target_is_met
 from upper.results.finding import Finding
 from upper.results.proof import Judged, NetGain
@@ -272,6 +273,8 @@ def _next_step(repair: Repair, outcome: TryOutcome) -> str:
         return ""
     if not repair.tip.runnable:
         return f"Mend this next: {repair.tip.plan_error}"
+    if unsearched_patches(repair.journal):
+        return f"The audit's patches have not been searched for harm. `{command(repair, 'fix')}` does that."
     unmended = [finding.summary for finding in outcome.findings if finding.state == "reproduced"]
     if unmended:
         return f"Mend this next: {unmended[0]}"

@@ -16,14 +16,20 @@ from upper.repair.claims import (
     ShowsFault,
     SiblingCase,
 )
-from upper.repair.findings import changed_test_files
+from upper.repair.findings import changed_test_files, open_findings
 from upper.repair.gate import GateResult, checks_not_passed, prove_gain
 from upper.repair.git.links import skill_text
 from upper.repair.history import CaseHistory
 from upper.repair.judged_proof import prove_judged_better
 from upper.repair.measuring import find_failures, settle
 from upper.repair.net_proof import pointing_to_net, prove_net_gain
-from upper.repair.script_proofs import adds_a_reproduction, mended_checks, prove_passes_tests, prove_shows_fault
+from upper.repair.script_proofs import (
+    adds_a_reproduction,
+    cannot_run,
+    mended_checks,
+    prove_passes_tests,
+    prove_shows_fault,
+)
 from upper.repair.version import Plan, Version
 
 
@@ -60,7 +66,7 @@ def _prove_mends(candidate: Candidate, _: Mends) -> GateResult:
         detail = "no case fails without the patch; first add one that shows the fault"
         if changed_test_files(candidate.old, candidate.new):
             detail = "a patch's own tests cannot prove it; send the test alone, from a new draft, and then the fix"
-        return GateResult("rejected", "no_gain", detail, [])
+        return cannot_run(candidate, open_findings(candidate.run)) or GateResult("rejected", "no_gain", detail, [])
     claim = Gain(failing={case.key: checks_not_passed(case.failure) for case in targets if case.failure})
     candidate.store_claim(claim)
     return _gate(candidate, claim)

@@ -197,7 +197,7 @@ def _prove(candidate: Candidate, only_evals: bool) -> GateResult:
     if candidate.old.runnable and not still_broken and candidate.new.plan_error:
         detail = f"The suite cannot run after the patch: {candidate.new.plan_error}"
         return GateResult("inconclusive", "environment", detail, [])
-    neutralised = neutralised_reproduction(candidate) if only_evals else None
+    neutralised = neutralised_reproduction(candidate)
     if neutralised:
         return neutralised
     claim = exact_claim(candidate, only_evals)

@@ -32,9 +32,10 @@ def is_running(state: Path) -> bool:
     return False
 
 
-def wait_command(skill: Path) -> str:
-    return shlex.join(["upper", "status", str(skill), "--wait", "60"])
+def wait_command(skill: Path, state_dir: Path | None) -> str:
+    state = ["--state-dir", str(state_dir)] if state_dir else []
+    return shlex.join(["upper", "status", str(skill), "--wait", "60", *state])
 
 
-def busy_error(skill: Path, state: Path) -> UpperError:
-    return UpperError(f"another upper is working on this skill; `{wait_command(skill)}` follows it", state)
+def busy_error(skill: Path, state_dir: Path | None) -> UpperError:
+    return UpperError(f"another upper is working on this skill; `{wait_command(skill, state_dir)}` follows it", skill)

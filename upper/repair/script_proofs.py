@@ -1,5 +1,6 @@
 """Prove the claims that rest on a script test. Such a test is deterministic, so they need no agent run."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from upper.evaluate.script_test_files import is_script_test
@@ -13,7 +14,6 @@ from upper.repair.findings import changed_test_files, passes, script_trial, with
 from upper.repair.gate import GateResult
 from upper.repair.journal import Began, Found, Searched
 from upper.repair.searched_tip import SearchedTip
-from upper.repair.version import Version
 from upper.results.finding import Finding
 from upper.system.text import clip, plural
 
@@ -32,23 +32,20 @@ def mended_checks(candidate: Candidate) -> list[str]:
     before = script_trial(run, old) if old.runnable else None
     if before is None or not before.failed_checks:
         return []
-    after = script_trial(run, _with_the_old_tests(candidate))
+    after = script_trial(run, candidate.with_the_old_tests)
     passing = {check.id for check in after.checks if check.passed} if after else set()
     return [check.text for check in before.failed_checks if check.id in passing]
 
 
 def prove_passes_tests(candidate: Candidate, claim: PassesTests) -> GateResult:
     """Accept a patch with which a failing script test passes, unless it does harm."""
-    run, old, new = candidate.run, candidate.old, _with_the_old_tests(candidate)
+    run, old, new = candidate.run, candidate.old, candidate.with_the_old_tests
     if claim.test and not passes(run, new, claim.test):
         trial = script_trial(run, new, claim.test)
-        before = script_trial(run, old, claim.test)
-        if before and before.status in ("SKIP", "ERROR"):
-            detail = f"{claim.test} cannot run. {before.error or before.checks[0].evidence}"
-            return GateResult("inconclusive", "environment", detail, [claim.test])
         why = describe_failure(trial.failed_checks) or trial.error if trial else ""
-        return GateResult("rejected", "no_gain", f"{claim.test} does not pass with the patch. {why}", [claim.test])
-    switched_off = switched_off_tests(candidate, new)
+        refusal = GateResult("rejected", "no_gain", f"{claim.test} does not pass with the patch. {why}", [claim.test])
+        return cannot_run(candidate, [claim.test]) or refusal
+    switched_off = switched_off_tests(candidate)
     if switched_off:
         return switched_off
     mended = mended_checks(candidate)
@@ -68,14 +65,24 @@ def prove_passes_tests(candidate: Candidate, claim: PassesTests) -> GateResult:
     return replace(gain, detail=f"{gain.detail} {harm.detail}") if harm.verdict == "accepted" else harm
 
 
+def cannot_run(candidate: Candidate, tests: Sequence[str]) -> GateResult | None:
+    """Leave the patch undecided if one of these tests cannot run here even without it."""
+    for test in tests:
+        before = script_trial(candidate.run, candidate.old, test) if test in candidate.old.files else None
+        if before and before.status in ("SKIP", "ERROR"):
+            detail = f"{test} cannot run. {before.error or before.checks[0].evidence}"
+            return GateResult("inconclusive", "environment", detail, [test])
+    return None
+
+
 def neutralised_reproduction(candidate: Candidate) -> GateResult | None:
-    """Refuse a patch of tests alone with which a finding's test passes, since the skill is as faulty as before."""
+    """Refuse a patch with which a finding's test passes only thanks to what the patch does to the tests."""
     run, old, new = candidate.run, candidate.old, candidate.new
-    if old.plan_error or new.plan_error:
+    if old.plan_error or new.plan_error or not any(map(is_script_test, old.files.changes_to(new.files))):
         return None
     for item in with_script_tests(run.repair.journal):
         test = str(item.finding.test)
-        if test in old.files and not passes(run, old, test) and passes(run, new, test):
+        if test in old.files and passes(run, new, test) and not passes(run, candidate.with_the_old_tests, test):
             detail = f"It makes {test} pass without changing the skill. Mend the skill instead."
             return GateResult("rejected", "no_gain", detail, [test])
     return None
@@ -113,7 +120,7 @@ def _check_the_users_tests(candidate: Candidate) -> list[Found]:
     for case in cases if patch.user_words or patch.quotation else ():
         finding = _finding(candidate, "").model_copy(update={"test": new.cases[case].file, "case": case})
         show_case_failure(SearchedTip(run), new.files, case)
-        found.append(Found(finding=finding, user_words=patch.user_words))
+        found.append(Found(finding=finding, files=patch.files, user_words=patch.user_words))
     return found
 
 
@@ -142,9 +149,3 @@ def _newly_failing(candidate: Candidate) -> list[str]:
         if after and any(check.id not in failed_before for check in after.failed_checks):
             tests.append(test)
     return tests
-
-
-def _with_the_old_tests(candidate: Candidate) -> Version:
-    old, new = candidate.old.files, candidate.new.files
-    restored = {path: file for path, file in new.changes_to(old).items() if is_script_test(path)}
-    return candidate.run.repair.version(new.changed(restored))

@@ -28,7 +28,7 @@ def untested_files(repair: Repair, files: Snapshot, summary: SkillOutcome | None
     unsearched = {patch.number for patch in unsearched_patches(repair.journal)}
     unproven = {attempt.commit for attempt in repair.journal.attempts if attempt.number in unsearched}
     tested = list(takewhile(lambda commit: commit not in unproven, _patch_commits(repair)))
-    if summary and summary.commit and _ran_every_case(summary):
+    if summary and summary.commit and not unsearched and _ran_every_case(summary):
         tested.append(summary.commit)
     if not tested:
         return list(repair.user.stored.changes_to(files))

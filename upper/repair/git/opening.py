@@ -45,7 +45,7 @@ def repair_lock(location: SkillLocation, options: TrialOptions) -> Iterator[Path
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        raise busy_error(location.root, state) from None
+        raise busy_error(location.root, options.state_dir) from None
     try:
         with marked_running(state):
             yield state
