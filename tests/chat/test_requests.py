@@ -249,3 +249,19 @@ def test_bad_usage_is_explained(upper, skill, monkeypatch, arguments, message):
     done = upper(*arguments)
     assert done.code == 2
     assert message in done.err
+
+
+def test_an_audit_with_no_sandbox_needs_a_yes(chat, user_says, model_server, monkeypatch):
+    monkeypatch.setattr("upper.findings.search.can_confine", lambda: False)
+    asked = user_says("n")
+    chat("find bugs in my skill", call("fix", audit=True))
+    assert "sandbox" in asked[0]
+    assert not [seen for seen in model_server.requests if "submit_test" in seen.tools]
+
+
+def test_the_audit_that_follows_new_evals_is_skipped_with_no_sandbox(chat, tmp_path, monkeypatch):
+    monkeypatch.setattr("upper.findings.search.can_confine", lambda: False)
+    root = write_files(tmp_path / "bare" / "greet", {"SKILL.md": f"{HEAD}{BODY}"})
+    steps = [call("add_evals"), call("fix", audit=True)]
+    done = chat("add evals and fix my skill", *steps, root=root, otherwise=lambda seen: status(400))
+    assert "The audit is skipped" in done.err

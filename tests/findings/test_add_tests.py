@@ -5,6 +5,7 @@ from tests.support.files import write_files
 from tests.support.model_server import call
 from tests.support.repairs import FIXER
 from tests.support.skills import engine_calls, write_skill
+from upper import reproduce
 from upper.skill.snapshot import Snapshot
 
 
@@ -83,3 +84,10 @@ def test_a_fault_in_the_instructions_becomes_a_case(upper, tmp_path, model_serve
 
 def test_a_file_needs_a_complaint(upper, skill):
     assert "also say what goes wrong" in upper("add-evals", skill, "--file", "march.csv").err
+
+
+def test_the_api_reproduces_too(skill, model_server):
+    faulty.script_models(model_server, [faulty.separator_test()])
+    added = reproduce(skill, problem=faulty.COMPLAINT, file=["march.csv"], fixer=FIXER[1])
+    assert [finding.state for finding in added.findings] == ["reproduced"]
+    assert (skill / "tests/test_separator.py").exists()

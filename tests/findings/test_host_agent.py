@@ -42,6 +42,7 @@ def test_validate_names_the_skills_and_does_not_send_an_agent_to_a_second_model(
     monkeypatch.setenv("CLAUDECODE", "1")
     for target in (".", "one"):
         assert "write the cases yourself" in upper("validate", target).err
+    assert "write the cases yourself" in upper("doctor", "one").out
 
 
 @pytest.mark.parametrize(("flags", "has_summary"), [((), True), (("--brief",), False)])
