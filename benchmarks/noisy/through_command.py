@@ -43,7 +43,7 @@ def _reply(simulated: world.World, seen: Seen) -> object:
         return {"reasoning": "It adds general rules.", "shortcut": "none"}
     skill, _, rest = seen.messages[0]["content"].partition("## What fails")
     failures = re.split(r"^## ", rest, flags=re.MULTILINE)[0]
-    shown = set(re.findall(r"^FAILED: .*?(word\dx\d)", failures, re.MULTILINE))
+    shown = set(re.findall(r"^This check FAILED: .*?(word\dx\d)", failures, re.MULTILINE))
     edits = []
     for line in simulated.new_lines(skill, shown):
         edits.append(call("edit_file", path="SKILL.md", old=world.LAST_LINE, new=line + world.LAST_LINE))
