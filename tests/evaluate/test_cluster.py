@@ -18,6 +18,8 @@ from upper.system.events import Notice, listening
 
 pytestmark = pytest.mark.real
 
+TIMES = {"started_at", "duration_ms"}
+
 
 @pytest.fixture
 def cluster(tmp_path):
@@ -70,7 +72,7 @@ def test_losing_a_worker_midway_gives_the_local_result(upper, tmp_path, cluster,
     local = upper("run", skill, "--json").json
     assert (remote["passed"], remote["failed"]) == (8, 4)
     there, here = (
-        [trial.model_dump(exclude={"duration_ms"}) for trial in read_run(tmp_path / outcome["results"][0]).trials]
+        [trial.model_dump(exclude=TIMES) for trial in read_run(tmp_path / outcome["results"][0]).trials]
         for outcome in (remote, local)
     )
     assert there == here
