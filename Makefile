@@ -9,11 +9,12 @@ install: .venv/.local
 demo: .venv/.local
 	$(BIN)/upper demo
 
+# Many tests wait on child processes, so four workers are faster than two even on two cores.
 test: .venv/.dev
-	$(BIN)/pytest -q -n auto --maxprocesses 8
+	$(BIN)/pytest -q -n 4 --dist worksteal
 
 test-bare: .venv/.dev
-	$(BIN)/pytest -q -n auto --maxprocesses 8 --bare
+	$(BIN)/pytest -q -n 4 --dist worksteal --bare
 
 test-real: .venv/.dev
 	bash tests/real/install.sh
