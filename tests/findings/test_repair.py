@@ -27,14 +27,6 @@ FINDS_TWO = [
 ]
 
 
-@pytest.fixture
-def skill(tmp_path):
-    write_files(Path.home(), {"march.csv": faulty.MARCH})
-    root = faulty.write_faulty_skill(tmp_path / "invoice")
-    commit_all(tmp_path)
-    return root
-
-
 def with_suite(skill, agent=""):
     """Its one case passes for as long as SKILL.md speaks of a separator."""
     instructions = (skill / "SKILL.md").read_bytes()

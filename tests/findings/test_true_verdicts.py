@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import pytest
 import yaml
 
 from tests.findings.test_repair import AUDIT, EMPTY, FINDS_TWO, PROBLEM, SEPARATOR, fix, states, with_suite
@@ -39,14 +38,6 @@ NO_AHOY = call(
     basis={"kind": "user", "quote": "it must say ahoy"},
     case={"id": "crew", "messages": ["Greet the crew."], "must_contain": ["ahoy"]},
 )
-
-
-@pytest.fixture
-def skill(tmp_path):
-    write_files(Path.home(), {"march.csv": faulty.MARCH})
-    root = faulty.write_faulty_skill(tmp_path / "invoice")
-    commit_all(tmp_path)
-    return root
 
 
 def reproduced(upper, skill, code):

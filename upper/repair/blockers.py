@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from upper.repair.causes import Group
-from upper.repair.commands import command
+from upper.repair.commands import command, fix_again
 from upper.repair.git.branch import Repair
 from upper.repair.history import CaseHistory
+from upper.repair.run import RepairRun
 from upper.results.repair import Attempt, Blocker
 from upper.results.trial import Trial
 from upper.skill.model import SKILL_FILE
@@ -34,11 +35,14 @@ def environment_blocker(repair: Repair, trials: Sequence[Trial]) -> Blocker:
     return Blocker(cause="environment", cases=cases, detail=detail, next_step=again)
 
 
-def no_cases_blocker(flag: str, again: str) -> Blocker:
-    """`flag` asks for work that needs eval cases, and `again` is the command that had it."""
+def block_if_no_cases(run: RepairRun, flag: str) -> bool:
+    """Block the repair if the skill has no eval cases, which `flag` needs. Returns whether it did."""
+    if run.repair.tip.cases:
+        return False
     detail = f"{flag} needs eval cases, and the skill has none."
-    step = f"Write some with `upper add-evals`, then run `{again}` again."
-    return Blocker(cause="eval", cases=[], detail=detail, next_step=step)
+    step = f"Write some with `upper add-evals`, then run `{fix_again(run)}` again."
+    run.block(Blocker(cause="eval", cases=[], detail=detail, next_step=step), whole_repair=True)
+    return True
 
 
 def link_blocker(repair: Repair, group: Group) -> Blocker:

@@ -1,8 +1,7 @@
 """Add cases for the rules that have none. One that proves unsound is dropped, and never blocks the repair."""
 
 from upper.author.coverage import cover_rules
-from upper.repair.blockers import no_cases_blocker
-from upper.repair.commands import fix_again
+from upper.repair.blockers import block_if_no_cases
 from upper.repair.git.merge import merge
 from upper.repair.journal import Patch
 from upper.repair.review import Submission
@@ -19,8 +18,7 @@ class CoverRules:
         self._asked = False
 
     def next_task(self, run: RepairRun) -> Version | None:
-        if not run.repair.tip.cases:
-            run.block(no_cases_blocker("--cover", fix_again(run)), whole_repair=True)
+        if block_if_no_cases(run, "--cover"):
             return None
         nothing_runs = all(case.error for case in run.cases())
         if self._asked or nothing_runs or _cover_patches(run):

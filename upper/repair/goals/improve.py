@@ -1,9 +1,9 @@
 """Make a skill whose evals pass give better outputs."""
 
 from upper.documents.showing import show_files
-from upper.repair.blockers import no_cases_blocker, tried
+from upper.repair.blockers import block_if_no_cases, tried
 from upper.repair.claims import JudgedBetter
-from upper.repair.commands import command, fix_again
+from upper.repair.commands import command
 from upper.repair.fixers.protocol import NoPatch
 from upper.repair.goals.own_task import ask_fixer
 from upper.repair.journal import Shown
@@ -32,8 +32,7 @@ class ImproveSkill:
         self._ended = False
 
     def next_task(self, run: RepairRun) -> JudgedBetter | None:
-        if not run.repair.tip.cases:
-            run.block(no_cases_blocker("--improve", fix_again(run)), whole_repair=True)
+        if block_if_no_cases(run, "--improve"):
             return None
         if self._ended or all(case.error or case.skipped for case in run.cases()):
             return None

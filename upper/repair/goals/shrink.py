@@ -4,10 +4,9 @@ import difflib
 
 from upper.author.coverage import uncovered
 from upper.evaluate.budget import OutOfBudget
-from upper.repair.blockers import no_cases_blocker
+from upper.repair.blockers import block_if_no_cases
 from upper.repair.briefing import brief_for
 from upper.repair.claims import NoHarm
-from upper.repair.commands import fix_again
 from upper.repair.fixers.protocol import Brief, Proposal
 from upper.repair.review import Submission
 from upper.repair.run import RepairRun
@@ -25,8 +24,7 @@ class ShrinkSkill:
         self._rounds_left = _ROUNDS
 
     def next_task(self, run: RepairRun) -> Brief | None:
-        if not run.repair.tip.cases:
-            run.block(no_cases_blocker("--shrink", fix_again(run)), whole_repair=True)
+        if block_if_no_cases(run, "--shrink"):
             return None
         if any(case.error for case in run.cases()):
             return None
