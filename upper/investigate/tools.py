@@ -1,6 +1,7 @@
 """The tools `read_file`, `search` and `run`, which the fixer, the eval writer and an audit share."""
 
 import posixpath
+from collections import Counter
 
 from pydantic import BaseModel, Field
 
@@ -126,16 +127,22 @@ class InvestigatingTools:
             pattern = compile_pattern(call.pattern)
         except ValueError as error:
             raise ToolFailure(f"That is not a valid pattern: {error}") from error
-        matches = []
+        matches: list[str] = []
+        left_out: Counter[str] = Counter()
         for path, file in self.files.items():
             if self.subject.suite.owns(path):
                 continue
             for number, line in enumerate((file.text or "").split("\n"), 1):
-                if pattern.search(line):
+                if not pattern.search(line):
+                    continue
+                if len(matches) < _MOST_MATCHES:
                     matches.append(f"{path}:{number}: {clip(line, 240)}")
+                else:
+                    left_out[path] += 1
         if not matches:
             return "No line matches."
-        return quote("\n".join(matches[:_MOST_MATCHES]), "matches")
+        more = [f"{path}: {count} more, not shown" for path, count in left_out.items()]
+        return quote("\n".join(matches + more), "matches")
 
     def _run(self, call: Run) -> str:
         self.say(f"run {clip(call.command, 120)}")

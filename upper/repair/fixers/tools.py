@@ -15,14 +15,16 @@ from upper.skill.edit import EditError, replace_once
 from upper.skill.snapshot import File, Snapshot
 from upper.skill.syntax import syntax_problem
 from upper.suite.model import AgentJudge, Case, ScriptJudge
+from upper.system.text import plural
 
 _PICTURES_IN_A_BRIEFING = 4
 
 
 class Edit(BaseModel):
     path: str
-    old: str = Field(description="Text that stands exactly once in the file")
+    old: str = Field(description="Text that stands exactly once in the file, unless `every` is set")
     new: str
+    every: bool = Field(False, description="Replace it wherever it stands in this file")
 
 
 class Write(BaseModel):
@@ -52,7 +54,7 @@ class FixerTools(InvestigatingTools):
     def tools(self) -> list[Tool]:
         return [
             *super().tools(),
-            Tool("edit_file", "Replace one exact piece of a file.", Edit, self._edit),
+            Tool("edit_file", "Replace an exact piece of a file.", Edit, self._edit),
             Tool("write_file", "Create a file, or replace one whole.", Write, self._write),
             Tool("delete_file", "Delete a file.", Delete, self._delete),
         ]
@@ -99,8 +101,12 @@ class FixerTools(InvestigatingTools):
     def _edit(self, call: Edit) -> str:
         self.say(f"edit {call.path}")
         path = self.allowed(call.path)
+        text = self._text(path)
+        if call.every and call.old and call.old in text:
+            saved = self._save(path, text.replace(call.old, call.new))
+            return f"Replaced it in {plural(text.count(call.old), 'place')}. {saved}"
         try:
-            return self._save(path, replace_once(self._text(path), call.old, call.new))
+            return self._save(path, replace_once(text, call.old, call.new))
         except EditError as error:
             raise ToolFailure(error.message) from error
 
