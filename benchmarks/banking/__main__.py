@@ -11,7 +11,7 @@ import math
 from pathlib import Path
 from statistics import mean, stdev
 
-from benchmarks.banking.data import sample
+from benchmarks.banking.data import INTENTS, sample
 from benchmarks.banking.methods import METHODS, Job
 from benchmarks.banking.tested import TestedModel
 
@@ -22,14 +22,16 @@ TEST_EACH = 20
 def train_and_score(method: str, options: argparse.Namespace) -> None:
     folder = options.out.resolve() / method
     folder.mkdir(parents=True, exist_ok=True)
-    tested = TestedModel(options.tested_url, options.tested_model)
+    intents = INTENTS[options.intents]
+    tested = TestedModel(options.tested_url, options.tested_model, intents)
     trained = folder / "trained.json"
     if not trained.exists():
-        items = sample(options.data / "train.csv", TRAINING_EACH)
-        skill, tokens = METHODS[method](Job(items, tested, options.fixer, options.max_runs, folder, options.skillopt))
+        items = sample(options.data / "train.csv", intents, TRAINING_EACH)
+        job = Job(items, tested, options.fixer, options.max_runs, folder, options.skillopt, options.upper_settings)
+        skill, tokens = METHODS[method](job)
         trained.write_text(json.dumps({"skill": skill, "runs": tested.runs, "tokens": tokens}))
     result = json.loads(trained.read_text())
-    test = sample(options.data / "test.csv", TEST_EACH)
+    test = sample(options.data / "test.csv", intents, TEST_EACH)
     result["right"] = [tested.classify(result["skill"], item.text) == item.intent for item in test]
     (folder / "scored.json").write_text(json.dumps(result))
 
@@ -62,6 +64,8 @@ def main() -> None:
     parser.add_argument("--fixer", required=True)
     parser.add_argument("--tested-url", required=True, help="a Chat Completions server, such as Ollama's")
     parser.add_argument("--tested-model", required=True)
+    parser.add_argument("--intents", choices=list(INTENTS), default="scored")
+    parser.add_argument("--upper-settings", type=json.loads, default={}, help='for upper.fix: {"candidates": 1}')
     parser.add_argument("--max-runs", type=int, default=500)
     parser.add_argument("--skillopt", help="the path of your skillopt-train")
     options = parser.parse_args()

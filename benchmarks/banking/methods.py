@@ -6,11 +6,12 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import yaml
 
 import upper
-from benchmarks.banking.data import STARTING_SKILL, Item
+from benchmarks.banking.data import Item, starting_skill
 from benchmarks.banking.tested import TestedModel
 from upper.evaluate.budget import Budget, MeteredModel
 from upper.models.protocol import Message, Request
@@ -31,9 +32,11 @@ class Job:
     max_runs: int
     folder: Path
     skillopt: str | None
+    upper_settings: dict[str, Any]
 
     def __post_init__(self) -> None:
         self.budget = Budget()
+        self.start = starting_skill(self.tested.intents)
 
     def ask_fixer(self, prompt: str) -> str:
         model = MeteredModel(open_model(self.fixer), self.budget)
@@ -47,19 +50,17 @@ class Job:
         return self.items[:middle], self.items[middle:]
 
 
-def unchanged(_: Job) -> tuple[str, int]:
-    return STARTING_SKILL, 0
+def unchanged(job: Job) -> tuple[str, int]:
+    return job.start, 0
 
 
 def rewrite(job: Job) -> tuple[str, int]:
     results = []
     for item in job.items:
-        answer = job.tested.classify(STARTING_SKILL, item.text)
+        answer = job.tested.classify(job.start, item.text)
         results.append(f"{json.dumps(item.text)}: answered {answer}, right is {item.intent}")
     listing = "\n".join(results)
-    prompt = (
-        f"{GOAL}\n\nThe instructions:\n{STARTING_SKILL}\nResults:\n{listing}\n\nReply with the new instructions alone."
-    )
+    prompt = f"{GOAL}\n\nThe instructions:\n{job.start}\nResults:\n{listing}\n\nReply with the new instructions alone."
     return job.ask_fixer(prompt), job.budget.spent.tokens
 
 
@@ -78,7 +79,7 @@ def gepa(job: Job) -> tuple[str, int]:
     engine = EngineConfig(max_metric_calls=job.max_runs - len(validation) // 2, parallel=False)
     config = GEPAConfig(engine=engine, reflection=ReflectionConfig(reflection_lm=reflect))
     found = optimize_anything(
-        STARTING_SKILL, evaluator=evaluate, dataset=training, valset=validation, objective=GOAL, config=config
+        job.start, evaluator=evaluate, dataset=training, valset=validation, objective=GOAL, config=config
     )
     return found.best_candidate, job.budget.spent.tokens
 
@@ -86,7 +87,7 @@ def gepa(job: Job) -> tuple[str, int]:
 def upper_net(job: Job) -> tuple[str, int]:
     root = job.folder / "bank-intents"
     (root / "evals/cases").mkdir(parents=True, exist_ok=True)
-    (root / "SKILL.md").write_text(_HEAD + STARTING_SKILL)
+    (root / "SKILL.md").write_text(_HEAD + job.start)
     for item in job.items:
         case = {"input": {"prompt": item.text}, "expect": {"must_contain": [item.intent]}}
         (root / f"evals/cases/{item.id}.yaml").write_text(yaml.safe_dump(case))
@@ -95,7 +96,9 @@ def upper_net(job: Job) -> tuple[str, int]:
         engine = {"name": "prompt", "model": {"provider": "tested", "name": "tested", "base_url": url}}
         suite = {"schema_version": "v1alpha1", "environment": {"type": "none"}, "engine": engine, "cases": cases}
         (root / "evals/eval.yaml").write_text(yaml.safe_dump(suite))
-        outcome = upper.fix(root, fixer=job.fixer, accept="net", max_runs=job.max_runs, parallelism=1)
+        outcome = upper.fix(
+            root, fixer=job.fixer, accept="net", max_runs=job.max_runs, parallelism=1, **job.upper_settings
+        )
     subprocess.run([Path(sys.executable).with_name("upper"), "apply", root], check=False)
     return read_skill(root).body, outcome.spent.tokens
 
@@ -109,7 +112,7 @@ def skillopt(job: Job) -> tuple[str, int]:
         rows = [{"id": item.id, "question": item.text, "context": "", "answers": [item.intent]} for item in items]
         (job.folder / "split" / name).mkdir(parents=True, exist_ok=True)
         (job.folder / "split" / name / "items.json").write_text(json.dumps(rows))
-    (job.folder / "start.md").write_text(STARTING_SKILL)
+    (job.folder / "start.md").write_text(job.start)
     (job.folder / "config.yaml").write_text(yaml.safe_dump(_skillopt_settings(job)))
     with job.tested.served() as url:
         env = {

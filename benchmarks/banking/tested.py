@@ -3,13 +3,11 @@
 import json
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import openai
-
-from benchmarks.banking.data import INTENTS
 
 WRAPPER = "{skill}\n\nReply with the intent's label alone."
 _REPLY_TOKENS = 16
@@ -19,7 +17,8 @@ _SKILLOPT_SKILL = re.compile(r"## Skill\n(.*)\n\n## Task Format", re.DOTALL)
 class TestedModel:
     """Counts every run. It answers at temperature 0, so a run that repeats another is not computed again."""
 
-    def __init__(self, url: str, name: str) -> None:
+    def __init__(self, url: str, name: str, intents: Sequence[str]) -> None:
+        self.intents = intents
         self.runs = 0
         self._client = openai.OpenAI(base_url=url, api_key="none", timeout=1800)
         self._name = name
@@ -41,7 +40,7 @@ class TestedModel:
             model=self._name, messages=messages, temperature=0, max_tokens=_REPLY_TOKENS
         )
         reply = (done.choices[0].message.content or "").strip()
-        label = re.search("|".join(INTENTS), reply.lower())
+        label = re.search("|".join(self.intents), reply.lower())
         return label[0] if label else reply
 
     @contextmanager
