@@ -11,7 +11,7 @@ from upper.engines.variables import with_model_expanded
 from upper.suite.model import EngineConfig
 from upper.system.agents import AGENTS, ENGINES, OWN_ENGINES, SHARED_SKILLS, Agent, agent_named, find_agent
 from upper.system.agents import canonical_name as canonical_name
-from upper.system.errors import UpperError
+from upper.system.errors import NotSetUp, UpperError
 
 PROGRAMS = {name: agent.program for name, agent in AGENTS.items()}
 
@@ -70,7 +70,7 @@ def check_engine(config: EngineConfig, api_key: str | None = None, *, in_contain
     elif not config.kwargs.get("max_steps", "0").isdecimal():
         raise UpperError(f"engine.kwargs.max_steps must be a whole number, not {config.kwargs['max_steps']!r}")
     elif (program := program_of(config)) and not in_container and not shutil.which(program):
-        raise UpperError(
+        raise NotSetUp(
             f"the engine {config.name} needs `{program}` on PATH. "
             f"Install it with `{install_command_for(config.name)}`, or choose another with --engine"
         )

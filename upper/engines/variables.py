@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from upper.suite.model import EngineConfig
 from upper.suite.templates import REFERENCE
-from upper.system.errors import UpperError
+from upper.system.errors import NotSetUp
 
 Lookup = Callable[[str], str | None]
 """A name's value, which may be empty, or None if it has none."""
@@ -25,7 +25,7 @@ def expand(template: str, setting: str, lookup: Lookup = from_environment) -> st
         if not value and fallback is not None:
             return fallback
         if value is None or (not value and message is not None):
-            raise UpperError(f"{setting} needs ${{{name}}}, which is not set" + (f": {message}" if message else ""))
+            raise NotSetUp(f"{setting} needs ${{{name}}}, which is not set" + (f": {message}" if message else ""))
         return value
 
     return REFERENCE.sub(value_of, template)

@@ -20,7 +20,7 @@ from upper.models.protocol import Model, OnText, Reply, Request
 from upper.models.recording import recorded, replayed
 from upper.models.wire import Endpoint
 from upper.models.wrapper import ModelWrapper
-from upper.system.errors import UpperError
+from upper.system.errors import NotSetUp, UpperError
 from upper.system.events import Notice, emit
 
 EMBEDDED_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -31,7 +31,7 @@ STYLE_VARIABLE = "UPPER_FIXER_STYLE"
 _FORMS = "anthropic/NAME, openai/NAME, ollama/NAME, claude-cli, codex-cli or local/HUB_ID_OR_FOLDER"
 
 
-class NoModel(UpperError):
+class NoModel(NotSetUp):
     """No model was named and none was found."""
 
 
@@ -126,7 +126,7 @@ def _provided(name: str, base_url: str | None, api_key: str | None) -> Model:
 
 def _cli_model(provider: str, model: str | None) -> Model:
     if not shutil.which(CLI_PROGRAMS[provider]):
-        raise UpperError(f"{provider} needs the `{CLI_PROGRAMS[provider]}` program, which is not on PATH")
+        raise NotSetUp(f"{provider} needs the `{CLI_PROGRAMS[provider]}` program, which is not on PATH")
     if provider == "claude-cli":
         from upper.models.claude_cli import ClaudeCliModel
 
@@ -160,12 +160,12 @@ def _check(name: str, provider: str, credentials: Credentials) -> None:
     if credentials.base_url and not _is_web_address(credentials.base_url):
         raise UpperError(f"the address of {name} must be an http:// or https:// URL; check {url_setting}")
     if not credentials.base_url and provider not in DEFAULT_MODELS:
-        raise UpperError(
+        raise NotSetUp(
             f"the provider {provider!r} has no address. Set {url_setting} or providers.{provider}.base_url in "
             f"{CREDENTIALS_FILE}, or write {_FORMS}"
         )
     if not credentials.base_url and not credentials.api_key:
-        raise UpperError(f"{name} needs a key; set {variable(provider, 'API_KEY')}")
+        raise NotSetUp(f"{name} needs a key; set {variable(provider, 'API_KEY')}")
     if credentials.api_key and not (credentials.api_key.isascii() and credentials.api_key.isprintable()):
         raise UpperError(f"the key in {credentials.key_source} holds characters that no key has; paste it again")
 

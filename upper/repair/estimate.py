@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import mean
 
 from upper.improve.better import REQUESTS
@@ -14,7 +15,7 @@ from upper.repair.settings import FixSettings
 from upper.report.words import estimate_line, likely_spending
 from upper.results.repair import Estimate
 from upper.results.trial import Trial
-from upper.suite.model import AgentJudge
+from upper.suite.model import AgentJudge, Case
 from upper.system.events import Notice, emit, warn
 from upper.system.text import plural
 
@@ -25,16 +26,30 @@ _FOLLOW_UPS_A_JUDGED_CASE = 0.5
 """A model's grades vary, and each failure is followed up. This is what the noisy suite in `benchmarks/` needs."""
 
 
+@dataclass(frozen=True)
+class PlannedCase:
+    """What an estimate needs to know of one case on one engine."""
+
+    key: str
+    case: Case
+    has_result: bool = False
+    ran_in_repair: bool = False
+
+    @classmethod
+    def of(cls, history: CaseHistory) -> "PlannedCase":
+        return cls(history.key, history.request.case, bool(history.known), bool(history.own))
+
+
 def estimate(
-    cases: Sequence[CaseHistory], trials: Sequence[Trial], parallelism: int, settings: FixSettings
+    cases: Sequence[PlannedCase], trials: Sequence[Trial], parallelism: int, settings: FixSettings
 ) -> Estimate:
     """Return what one accepted patch would take. `trials` are earlier ones of any version of the skill."""
-    judged = sum(any(isinstance(judge, AgentJudge) for judge in case.request.case.judges) for case in cases)
+    judged = sum(any(isinstance(judge, AgentJudge) for judge in case.case.judges) for case in cases)
     follow_ups = round(judged * _FOLLOW_UPS_A_JUDGED_CASE)
-    first_run = sum(not case.known for case in cases)
+    first_run = sum(not case.has_result for case in cases)
     on_the_patch = len(cases) * (2 if len(cases) <= SMALL_SUITE else 1)
     runs = first_run + on_the_patch + _RUNS_TO_CONFIRM + follow_ups
-    runs_if_healthy = sum(not case.own for case in cases) + follow_ups
+    runs_if_healthy = sum(not case.ran_in_repair for case in cases) + follow_ups
     if settings.improve:
         runs = runs_if_healthy = runs_if_healthy + 2 * REQUESTS + on_the_patch
     elif settings.accept == "net" and len(cases) >= LEAST_CASES:
@@ -86,4 +101,4 @@ def _estimate_of(run: RepairRun, parallelism: int) -> Estimate:
     if not trials:
         results = recent_results(run.repair.tip.subject, run.repair.state)
         trials = [trial for result in results for trial in result.primary]
-    return estimate(cases, trials, parallelism, run.settings)
+    return estimate([PlannedCase.of(case) for case in cases], trials, parallelism, run.settings)

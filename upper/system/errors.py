@@ -23,6 +23,10 @@ class UpperError(Exception):
         return {"error": {"message": self.message, "file": self.file, "line": self.line}}
 
 
+class NotSetUp(UpperError):
+    """The input is sound, but this machine lacks the model, key or program that it needs."""
+
+
 @dataclass(frozen=True)
 class Problem:
     """A fault that is collected rather than raised, so that all can be shown at once."""

@@ -8,7 +8,7 @@ from upper.evaluate.engine_choice import OWN_PROVIDERS, can_serve, is_agent_cli,
 from upper.models.protocol import Model
 from upper.models.select import choose_fixer, open_model
 from upper.suite.model import AgentJudge, EngineConfig
-from upper.system.errors import UpperError
+from upper.system.errors import NotSetUp, UpperError
 from upper.system.events import warn
 
 
@@ -66,7 +66,7 @@ class GraderChoice:
             try:
                 grader = self._fallback()
             except UpperError:
-                raise UpperError(f"the suite's judge cannot run: {error.message} Or pass --judge-model.") from error
+                raise NotSetUp(f"the suite's judge cannot run: {error.message} Or pass --judge-model.") from error
             warn(f"The suite's judge {name} cannot run here, so {grader.name} judges. Choose with --judge-model.")
             return grader
 
