@@ -4,6 +4,7 @@ import time
 
 from upper.models.protocol import ModelError
 from upper.results.trial import Fault
+from upper.suite.javascript_matching import UnfinishedMatch
 
 
 class TrialFault(Exception):
@@ -18,6 +19,8 @@ def fault_of(error: Exception, otherwise: Fault) -> Fault:
     """A judge or simulated user that was rate-limited is worth another try, as an agent would be."""
     if isinstance(error, ModelError):
         return "rate_limit" if error.fault == "rate_limit" else "auth" if error.fault == "auth" else otherwise
+    if isinstance(error, UnfinishedMatch):
+        return "judge"
     return error.fault if isinstance(error, TrialFault) else otherwise
 
 

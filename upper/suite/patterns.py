@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+from upper.suite.javascript_matching import count_javascript_matches
+
 
 @lru_cache(maxsize=4096)
 def compile_pattern(pattern: str) -> Any:
@@ -19,25 +21,27 @@ def compile_pattern(pattern: str) -> Any:
         raise ValueError(reason.decode(errors="replace") if isinstance(reason, bytes) else str(reason)) from error
 
 
-@lru_cache(maxsize=4096)
-def compile_javascript(pattern: str, flags: str) -> Any:
-    """A JavaScript pattern. Raises ValueError."""
+def check_javascript(pattern: str, flags: str) -> None:
+    """Raise ValueError unless this is a JavaScript pattern."""
     import regress
 
     if not set(flags) <= set("dgimsuv"):
         raise ValueError(f"the flags may be d, g, i, m, s, u and v, not `{flags}`")
     try:
-        return regress.Regex(pattern, flags)
+        regress.Regex(pattern, flags)
     except regress.RegressError as error:
         raise ValueError(str(error)) from error
 
 
 def count_matches(pattern: str, javascript_flags: str | None, text: str) -> int:
-    """With no flags, not even empty ones, the pattern is RE2."""
+    """Return how often the pattern matches. With no flags, not even empty ones, it is RE2.
+
+    A JavaScript pattern that takes too long raises UnfinishedMatch.
+    """
     text = text.encode(errors="replace").decode()
     if javascript_flags is None:
         return sum(1 for _ in compile_pattern(pattern).finditer(text))
-    return len(compile_javascript(pattern, javascript_flags).find_iter(text) or ())
+    return count_javascript_matches(pattern, javascript_flags, text)
 
 
 def glob_matches(path: str, patterns: Sequence[str]) -> bool:

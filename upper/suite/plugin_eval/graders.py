@@ -20,6 +20,7 @@ from upper.suite.model import (
     RuleJudge,
     View,
 )
+from upper.suite.patterns import count_matches
 from upper.suite.plugin_eval.markdown import read_page
 from upper.suite.plugin_eval.values import asset_in_case, javascript_pattern
 
@@ -127,6 +128,12 @@ class GraderReader:
         context = JudgeContext(workspace_diff="omit", generated_files="omit", attachments=[stored] if stored else [])
         criterion = f"This run is no worse than the attached baseline run, judged by: {fields.required('criteria')}"
         return AgentJudge(id=name, criteria=[criterion], pass_threshold=1, context=context)
+
+
+def loads_skill(call: CallPattern, name: str) -> bool:
+    """Whether the pattern matches the call that loads this skill, with or without its plugin's prefix."""
+    inputs = (f'{{"skill":"{name}"}}', f'{{"skill":"{call.plugin}:{name}"}}')
+    return call.tool == "Skill" and any(count_matches(call.input_match, "", given) for given in inputs)
 
 
 def _regex(fields: Fields) -> MatchRule:

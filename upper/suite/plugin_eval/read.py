@@ -9,11 +9,11 @@ from upper.skill.plugin import Plugin, case_folders, plugin_of
 from upper.skill.read import parse_skill
 from upper.skill.search import skills_below
 from upper.suite.case_list import CaseList
+from upper.suite.javascript_matching import UnfinishedMatch
 from upper.suite.loading import Loading
 from upper.suite.model import CallCountRule, Case, EngineConfig, Settings, SkillSource, Suite
-from upper.suite.patterns import count_matches
 from upper.suite.plugin_eval.case import CaseReader, WrittenCase
-from upper.suite.plugin_eval.graders import Grader
+from upper.suite.plugin_eval.graders import Grader, loads_skill
 from upper.suite.read_case import can_name_folder
 
 _OTHER_PARTS = ("hooks", "agents", "commands")
@@ -36,10 +36,16 @@ def read_plugin_suite(loading: Loading, suite: str, skill_name: str, cases: Case
             _check_case(loading, written)
         if errors:
             cases.add(written.case, errors)
-        elif skills.belongs_to_another(written.graders):
-            left_out.append(written.case.id)
-        else:
-            cases.add(skills.case_of(written), errors)
+            continue
+        try:
+            if skills.belongs_to_another(written.graders):
+                left_out.append(written.case.id)
+            else:
+                cases.add(skills.case_of(written), errors)
+        except UnfinishedMatch as error:
+            with loading.watching() as errors:
+                loading.report("error", f"`input_match`: {error}", written.case.file)
+            cases.add(written.case, errors)
     if left_out:
         message = f"these cases test other skills of the plugin, and run with those: {', '.join(left_out)}"
         loading.report("warning", message, suite)
@@ -58,12 +64,7 @@ class _Skills:
 
     def named_by(self, rule: CallCountRule) -> list[str]:
         """Return the skills whose loading the rule counts."""
-        names = []
-        for name in (self.tested, *self.others):
-            inputs = (f'{{"skill":"{name}"}}', f'{{"skill":"{self.plugin.name}:{name}"}}')
-            if any(count_matches(rule.call.input_match, "", given) for given in inputs):
-                names.append(name)
-        return names
+        return [name for name in (self.tested, *self.others) if loads_skill(rule.call, name)]
 
     def belongs_to_another(self, graders: list[Grader]) -> bool:
         """Whether the case needs another skill to load, and says nothing of this one."""

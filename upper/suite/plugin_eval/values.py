@@ -4,13 +4,13 @@ import os
 
 from upper.suite.fields import Fields
 from upper.suite.model import Asset
-from upper.suite.patterns import compile_javascript
+from upper.suite.patterns import check_javascript
 from upper.system.text import clip
 
 
 def javascript_pattern(fields: Fields, key: str, pattern: str, flags: str = "") -> str:
     try:
-        compile_javascript(pattern, flags)
+        check_javascript(pattern, flags)
     except ValueError as error:
         advice = "; write `flags: i` for `(?i)`" if "(?i)" in pattern else ""
         fields.error(f"invalid JavaScript pattern `{clip(pattern, 80)}`: {error}{advice}", key)
