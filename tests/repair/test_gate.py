@@ -198,3 +198,10 @@ def test_the_gate_replays_and_never_asks_twice(rates, seed):
 def test_how_often_a_noisy_patch_is_accepted(old, new, least, most):
     accepted = sum(noisy_gate({"a": ([old], [new])}, seed)[0].verdict == "accepted" for seed in range(200))
     assert least <= accepted <= most
+
+
+def test_a_refusal_names_only_the_checks_that_drove_it():
+    result = prove_no_harm(Scripted(a=("1", "0"), b=("1", "0"), trivial=("1 0", "0")), ["a", "b", "trivial"])
+    assert result.detail.count("passed 0 of 3 runs with the patch and 3 of 3 without") == 2
+    assert "trivial" not in result.detail and "(p = 0.0025)" in result.detail
+    assert (result.reason, result.cases, list(result.harmed)) == ("regression", ["a", "b"], ["a", "b", "trivial"])

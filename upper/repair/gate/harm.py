@@ -1,6 +1,6 @@
 """Step 3: follow up each check that fails with the patch, and refuse the patch if the old skill does better."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -121,13 +121,29 @@ def _refusal(draws: Draws, cases: Sequence[str], suspects: Sequence[_Suspect], d
     if not worst:
         return None
     alone = min(suspect.p for suspect in worst.values())
-    together = p_value([(suspect.old, suspect.new) for suspect in worst.values()])
-    p = min(alone, together)
-    if p > HARM_LEVEL / max(doubted, _chances_to_look_bad(draws, cases)):
+    together = _joint_p(worst.values())
+    level = HARM_LEVEL / max(doubted, _chances_to_look_bad(draws, cases))
+    if min(alone, together) > level:
         return None
-    detail = f"The patch does harm: {'; '.join(map(str, worst.values()))} ({describe_p(p)})."
+    drivers, p = _drivers(list(worst.values()), level)
+    detail = f"The patch does harm: {'; '.join(map(str, drivers))} ({describe_p(p)})."
     harmed = {case: [suspect.check] for case, suspect in worst.items()}
-    return GateResult("rejected", "regression", detail, list(worst), harmed)
+    return GateResult("rejected", "regression", detail, [suspect.case for suspect in drivers], harmed)
+
+
+def _joint_p(suspects: Collection[_Suspect]) -> Fraction:
+    return p_value([(suspect.old, suspect.new) for suspect in suspects])
+
+
+def _drivers(worst_first: Sequence[_Suspect], level: Fraction) -> tuple[Sequence[_Suspect], Fraction]:
+    """Return the checks that a refusal rests on, and their p.
+
+    Those are the fewest that reach the level, and any other whose own drop is clear.
+    """
+    joint = [_joint_p(worst_first[:count]) for count in range(1, len(worst_first) + 1)]
+    needed = next(count for count, p in enumerate(joint, 1) if p <= level)
+    count = max(needed, sum(suspect.p <= HARM_LEVEL for suspect in worst_first))
+    return worst_first[:count], min(joint[:count])
 
 
 def _chances_to_look_bad(draws: Draws, cases: Sequence[str]) -> int:
