@@ -11,6 +11,7 @@ from upper.repair.git.branch import Repair
 from upper.repair.journal import TRIED_WITH
 from upper.repair.run import RepairRun
 from upper.repair.settings import FixSettings
+from upper.results.state import state_dir_flag
 
 _RUN_TRIALS = ("fix", "run", "diagnose")
 _SETTINGS = {
@@ -35,7 +36,7 @@ def command(repair: Repair, verb: str, *flags: str) -> str:
     named = repair.location.suite_file or repair.home
     skill = os.path.relpath(named) if named.is_relative_to(here) else str(named)
     options = chosen_options(repair.options) if verb in _RUN_TRIALS else {}
-    state = ["--state-dir", str(repair.options.state_dir)] if repair.options.state_dir else []
+    state = state_dir_flag(repair.options.state_dir)
     return shlex.join(["upper", verb, *([] if skill == "." else [skill]), *flags, *_words(options, TRIED_WITH), *state])
 
 

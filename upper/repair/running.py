@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from upper.results.state import prepare_state_dir
+from upper.results.state import prepare_state_dir, state_dir, state_dir_flag
 from upper.system.errors import UpperError
 
 _MARK = "running.lock"
@@ -32,10 +32,12 @@ def is_running(state: Path) -> bool:
     return False
 
 
-def wait_command(skill: Path, state_dir: Path | None) -> str:
-    state = ["--state-dir", str(state_dir)] if state_dir else []
-    return shlex.join(["upper", "status", str(skill), "--wait", "60", *state])
+def wait_command(skill: Path, override: Path | None) -> str:
+    """Return the command that follows the work on a skill. `override` is the user's --state-dir."""
+    return shlex.join(["upper", "status", str(skill), "--wait", "60", *state_dir_flag(override)])
 
 
-def busy_error(skill: Path, state_dir: Path | None) -> UpperError:
-    return UpperError(f"another upper is working on this skill; `{wait_command(skill, state_dir)}` follows it", skill)
+def busy_error(skill: Path, override: Path | None) -> UpperError:
+    follow, state = wait_command(skill, override), state_dir(skill, override)
+    message = f"another upper is working on this skill; `{follow}` follows it. Its lock and state are in {state}"
+    return UpperError(message, skill)

@@ -32,6 +32,11 @@ def state_dir(root: Path, override: Path | None = None) -> Path:
     return own if taken or own.is_dir() else shared
 
 
+def state_dir_flag(override: Path | None) -> list[str]:
+    """Return the words with which a suggested command finds the same state folder."""
+    return ["--state-dir", str(override)] if override else []
+
+
 def open_state_dir(root: Path, override: Path | None = None) -> Path:
     """The state folder, ready for writing. `override` goes to the first skill that asks, and others get subfolders."""
     if override is not None:
