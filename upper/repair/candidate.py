@@ -48,6 +48,11 @@ class Candidate:
         restored = {path: file for path, file in new.changes_to(old).items() if is_script_test(path)}
         return self.run.repair.version(new.changed(restored))
 
+    @cached_property
+    def switched_off_tests(self) -> GateResult | None:
+        """The refusal, if the patch keeps a script test from running."""
+        return _switched_off_tests(self)
+
     def gate_cases(self) -> list[str]:
         old, new = self.plan_of(self.old), self.plan_of(self.new)
         return [key for key in new if key in old and key not in self.patch.left_out]
@@ -67,10 +72,8 @@ def _stem(patch: Patch) -> str:
 
 def broken_script_tests(candidate: Candidate) -> GateResult | None:
     """Refuse a patch that breaks a test of the skill's scripts. This costs no engine run."""
-    if with_script_tests(candidate.run.repair.journal):
-        switched_off = switched_off_tests(candidate)
-        if switched_off:
-            return switched_off
+    if with_script_tests(candidate.run.repair.journal) and candidate.switched_off_tests:
+        return candidate.switched_off_tests
     after = script_trial(candidate.run, candidate.new)
     if after is None or after.passed:
         return None
@@ -86,7 +89,7 @@ def broken_script_tests(candidate: Candidate) -> GateResult | None:
     return GateResult("rejected", "regression", detail, [after.case_id])
 
 
-def switched_off_tests(candidate: Candidate) -> GateResult | None:
+def _switched_off_tests(candidate: Candidate) -> GateResult | None:
     """Refuse a patch with which a test is skipped, or a failing one is no longer run."""
     before = script_trial(candidate.run, candidate.old)
     after = script_trial(candidate.run, candidate.with_the_old_tests)

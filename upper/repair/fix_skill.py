@@ -27,7 +27,7 @@ from upper.repair.measuring import find_failures
 from upper.repair.review_comments import as_complaint, close_comments, comments_to_work_on
 from upper.repair.run import RepairRun
 from upper.repair.summary import read_summary, save_summary, write_iteration, write_outcome
-from upper.repair.verdict import standing_blockers, target_is_met
+from upper.repair.verdict import is_wholly_blocked, standing_blockers, target_is_met
 from upper.results.repair import Blocker, Cause, RepairStatus, SkillOutcome
 from upper.system.errors import UpperError
 from upper.system.stop import Stopped
@@ -136,9 +136,8 @@ def _confirm_the_last_verdict(run: RepairRun) -> None:
 
 
 def _add_siblings(run: RepairRun) -> None:
-    """A failure here takes nothing from the repair."""
-    # A blocker of the whole repair holds for one version, so a further commit would lift it.
-    if any(not record.lapses and record.files == run.repair.tip_files.digest for record in run.repair.journal.stuck):
+    """Add the sibling cases. A failure here takes nothing from the repair."""
+    if is_wholly_blocked(run):
         return
     try:
         with run.budget.timed():

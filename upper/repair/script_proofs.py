@@ -8,7 +8,7 @@ from upper.findings.basis import Basis, NoBasis, find_quotation, verify_basis
 from upper.findings.case_check import show_case_failure
 from upper.findings.reproduction import Unsound
 from upper.findings.script_check import describe_failure, show_failure
-from upper.repair.candidate import Candidate, broken_script_tests, search_for_harm, switched_off_tests
+from upper.repair.candidate import Candidate, broken_script_tests, search_for_harm
 from upper.repair.claims import PassesTests, ShowsFault
 from upper.repair.findings import changed_test_files, passes, script_trial, with_script_tests
 from upper.repair.gate import GateResult
@@ -45,9 +45,8 @@ def prove_passes_tests(candidate: Candidate, claim: PassesTests) -> GateResult:
         why = describe_failure(trial.failed_checks) or trial.error if trial else ""
         refusal = GateResult("rejected", "no_gain", f"{claim.test} does not pass with the patch. {why}", [claim.test])
         return cannot_run(candidate, [claim.test]) or refusal
-    switched_off = switched_off_tests(candidate)
-    if switched_off:
-        return switched_off
+    if candidate.switched_off_tests:
+        return candidate.switched_off_tests
     mended = mended_checks(candidate)
     if not mended:
         return GateResult("rejected", "no_gain", "No script test that failed passes with the patch.", [])

@@ -2,6 +2,7 @@
 
 from upper.repair.findings import open_findings
 from upper.repair.history import CaseHistory
+from upper.repair.journal import Stuck
 from upper.repair.run import RepairRun
 from upper.results.repair import Blocker
 
@@ -24,14 +25,22 @@ def standing_blockers(run: RepairRun) -> list[Blocker]:
     blockers = []
     for record in run.repair.journal.stuck:
         blocker = record.blocker
-        if not record.lapses:
-            if record.files == run.repair.tip_files.digest:
-                blockers.append(blocker)
-            continue
         cases = [case for case in blocker.cases if case in unmet]
-        if cases and (not blocker.diff or blocker.diff in waiting):
+        if _blocks_the_whole(run, record):
+            blockers.append(blocker)
+        elif record.lapses and cases and (not blocker.diff or blocker.diff in waiting):
             blockers.append(blocker.model_copy(update={"cases": cases}))
     return blockers
+
+
+def is_wholly_blocked(run: RepairRun) -> bool:
+    """Whether a standing blocker is about the whole repair. Any further commit would lift it."""
+    return any(_blocks_the_whole(run, record) for record in run.repair.journal.stuck)
+
+
+def _blocks_the_whole(run: RepairRun, record: Stuck) -> bool:
+    """Whether this is a blocker of the whole repair that still holds, as it does for one version."""
+    return not record.lapses and record.files == run.repair.tip_files.digest
 
 
 def last_known_cases(run: RepairRun) -> list[CaseHistory]:
