@@ -12,6 +12,7 @@ from upper.improve.review.server import ReviewServer
 from upper.improve.review.sheet import Sheet, pairs_of, sheet_of_runs
 from upper.repair.git.branch import Repair
 from upper.repair.git.opening import find_repair
+from upper.repair.reopening import reopen_after_deleted_branches
 from upper.results.repair import RepairTrials
 from upper.results.state import open_state_dir
 from upper.skill.diff import unified_diff
@@ -48,6 +49,7 @@ class AuthorReview:
     @classmethod
     def open(cls, location: SkillLocation, options: TrialOptions, patch: int | None = None) -> "AuthorReview":
         state = open_state_dir(location.root, options.state_dir)
+        reopen_after_deleted_branches(location, options)
         return cls(state, _sheet_of_repair(find_repair(location, options), patch) or sheet_of_runs(state))
 
     def serve(self, port: int = 0) -> ReviewServer:

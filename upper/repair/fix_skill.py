@@ -24,6 +24,7 @@ from upper.repair.goals.siblings import AddSiblingCases
 from upper.repair.journal import Began, Closed, Settled
 from upper.repair.loop import Goal, repair
 from upper.repair.measuring import find_failures
+from upper.repair.reopening import reopen_after_deleted_branches
 from upper.repair.review_comments import as_complaint, close_comments, comments_to_work_on
 from upper.repair.run import RepairRun
 from upper.repair.summary import read_summary, save_summary, write_iteration, write_outcome
@@ -35,6 +36,7 @@ from upper.system.stop import Stopped
 
 def fix_skill(run: RepairRun, parallelism: int) -> SkillOutcome:
     """Repair one skill until it meets the target, is blocked, or the budget ends."""
+    reopen_after_deleted_branches(run.repair.location, run.repair.options)
     run.take_in_earlier_results()
     run.begin_fix(_last_blockers(run))
     announce(run, parallelism)

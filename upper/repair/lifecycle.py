@@ -16,7 +16,7 @@ from upper.repair.git.opening import find_repair, repair_lock
 from upper.repair.git.repository import Repository
 from upper.repair.git.sync import sync
 from upper.repair.journal import Closed, Decided
-from upper.repair.review_comments import reopen_comments
+from upper.repair.reopening import reopen_after_discard
 from upper.repair.running import is_running
 from upper.repair.summary import SUMMARY, read_summary
 from upper.report.escape import escaped
@@ -176,7 +176,7 @@ def discard_repair(location: SkillLocation, options: TrialOptions) -> Discarded:
         if repair.branch:
             done.commit = repair.tip_commit
             done.kept = _give_up_branch(repair, repair.branch, str(repair.tip_commit))
-        reopen_comments(repair)
+        reopen_after_discard(repair)
         repair.journal.append(Closed(how="discarded"))
         return done
 

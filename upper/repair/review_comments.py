@@ -4,12 +4,8 @@ from upper.findings.complaint import Complaint
 from upper.improve.review.comments import Comment, open_comments
 from upper.improve.review.feedback import FeedbackStore
 from upper.repair.findings import finding_for
-from upper.repair.git.branch import Repair
-from upper.repair.journal import Searched
 from upper.repair.run import RepairRun
 from upper.skill.snapshot import File, Snapshot
-from upper.system.errors import UpperError
-from upper.system.events import Notice, emit, warn
 from upper.system.text import plural
 
 
@@ -34,27 +30,3 @@ def close_comments(run: RepairRun, comments: list[Comment]) -> None:
         finding = finding_for(run, as_complaint(comment))
         if finding and finding.state != "reproduced":
             store.mark_handled(comment.pair.id, comment.words)
-
-
-def reopen_comments(repair: Repair) -> None:
-    """Reopen the comments that this repair closed, since their cases and patches are discarded with it."""
-    looked_into = set()
-    for record in repair.journal.all(Searched):
-        if any(item.finding.source == "review" for item in record.found):
-            looked_into.add(record.key)
-    if not looked_into:
-        return
-    store = FeedbackStore(repair.state)
-    try:
-        handled = store.read().handled
-    except UpperError as error:
-        warn(f"No review comment was reopened: {error}")
-        return
-    reopened = 0
-    for pair_id, words in handled.items():
-        pair = store.pair(pair_id)
-        if pair and as_complaint(Comment(pair, words)).key in looked_into:
-            store.reopen(pair_id)
-            reopened += 1
-    if reopened:
-        emit(Notice(f"Reopened {plural(reopened, 'review comment')} for the next `upper fix`."))

@@ -148,12 +148,16 @@ class Repair:
             return False
         if not self.branch:
             return True
-        if not self.tip_commit or not self._owns_branch(self.tip_commit) or self._has_moved():
+        if not self.tip_commit or self.branch_was_deleted or self._has_moved():
             return False
         head = self.repository.head()
         if not (self.has_commits and head) or self.is_checked_out:
             return True
         return not (self.repository.contains(head, self.tip_commit) or self._squashed_into(head))
+
+    @property
+    def branch_was_deleted(self) -> bool:
+        return bool(self.branch) and not (self.tip_commit and self._owns_branch(self.tip_commit))
 
     @property
     def is_checked_out(self) -> bool:
