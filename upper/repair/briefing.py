@@ -34,6 +34,7 @@ def failure_of(case: CaseHistory) -> Failure:
         foreign=case.foreign,
         success=case.success,
         rates=case.rates,
+        failed_though_loaded=any(known.skill_loaded and not known.passed for known in case.known),
     )
 
 

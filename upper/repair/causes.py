@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from upper.evaluate.grading.model_judge import criteria_checks
+from upper.evaluate.routing.deferral import deferred_to
 from upper.evaluate.script_tests import CASE_ID as SCRIPT_TESTS
 from upper.evaluate.subject import Subject
 from upper.repair.rates import CheckRate
@@ -11,10 +13,13 @@ from upper.results.repair import Cause, Diagnosis
 from upper.results.trial import Trial
 from upper.skill.lint import Finding
 from upper.skill.model import SKILL_FILE
-from upper.suite.model import Case, RuleJudge, TextRule
+from upper.suite.model import AgentJudge, CallCountRule, Case, RuleJudge, TextRule
+from upper.suite.plugin_eval.graders import loads_skill
 from upper.system.text import clip
 
 _QUOTE = 300
+_JUDGES_LUCK = 1 / 4
+"""A model's grades vary, so a criterion that passes no more often than this still fails steadily."""
 _MISSING_PROGRAM = re.compile(
     r"^.*(?:ModuleNotFoundError: No module named|Cannot find (?:module|package) '[^./]|command not found).*$",
     re.MULTILINE,
@@ -39,6 +44,8 @@ class Failure:
     success: Trial | None = None
     """A run of the same case and version that passed."""
     rates: Sequence[CheckRate] = ()
+    failed_though_loaded: bool = False
+    """Some run of the same case and version loaded the skill and failed."""
 
 
 @dataclass(frozen=True)
@@ -97,10 +104,27 @@ def hint_for(subject: Subject, failure: Failure, lint_errors: Sequence[Finding])
         return Hint("script", _unexplained(failure).evidence, settled=True)
     if failure.case and (word := _contradiction(failure.case)):
         return Hint("eval", f"the case both requires and forbids {word!r}", (failure.case.file,), settled=True)
-    if failure.passes:
+    if failure.passes and not _fails_steadily(failure):
         return Hint("flaky", f"{failure.key} passed {failure.passes} of {failure.runs} runs of the same skill")
     found = _from_loading(subject, failure) or _from_output(subject, trial) or _from_lint(lint_errors)
     return found or _unexplained(failure)
+
+
+def _fails_steadily(failure: Failure) -> bool:
+    """Whether one judged criterion fails run after run, although the case has passed."""
+    judges = failure.case.judges if failure.case else []
+    judged = {check.id for judge in judges if isinstance(judge, AgentJudge) for check in criteria_checks(judge)}
+    # A judge's threshold lets a case pass while a criterion fails, and the rates count that as a pass.
+    tolerated = {check.id for check in failure.success.failed_checks} if failure.success else set()
+    for rate in failure.rates:
+        if rate.id not in judged:
+            continue
+        if rate.passed <= _JUDGES_LUCK * rate.total and rate.under_target:
+            return True
+        in_every_failure = rate.failed == failure.runs - failure.passes
+        if rate.id in tolerated and in_every_failure and (rate.under_target or rate.failed >= rate.passed):
+            return True
+    return False
 
 
 def _failed_ids(failure: Failure) -> set[str]:
@@ -168,6 +192,24 @@ def _from_loading(subject: Subject, failure: Failure) -> Hint | None:
     for problem in subject.skill.problems:
         if wanted and problem.severity == "error":
             return Hint("packaging", f"the skill never loaded: {problem.message}", (SKILL_FILE,))
+    if not _loading_matters(subject, failure):
+        return None
     instead = f"; {', '.join(trial.other_skills_loaded)} did" if trial.other_skills_loaded else ""
     what = f"the skill never loaded{instead}" if wanted else "the skill loaded for a request that is not for it"
     return Hint("trigger", what, (SKILL_FILE,))
+
+
+def _loading_matters(subject: Subject, failure: Failure) -> bool:
+    """Whether the choice of skill can explain the failure. A case that checks that choice leaves no doubt."""
+    case = failure.case
+    if case is None or case.should_trigger is not None:
+        return True
+    hands_over = subject.deferred_skills(case) or deferred_to(case, failure.trial.other_skills_loaded)
+    return not (failure.failed_though_loaded or hands_over or _forbids_loading(case, subject.skill.name))
+
+
+def _forbids_loading(case: Case, skill: str) -> bool:
+    for rule in (rule for judge in case.judges if isinstance(judge, RuleJudge) for rule in judge.success):
+        if isinstance(rule, CallCountRule) and rule.most == 0 and loads_skill(rule.call, skill):
+            return True
+    return False
