@@ -11,6 +11,7 @@ from upper.evaluate.pool import TrialPool
 from upper.evaluate.request import plan_trials
 from upper.evaluate.subject import Subject, load_subject_or_bare
 from upper.findings.audit import audit
+from upper.findings.audit_progress import ProgressFile
 from upper.findings.reproduce import reproduce
 from upper.findings.reproduction import Reproduction
 from upper.findings.search import Search
@@ -34,6 +35,7 @@ def add_tests(location: SkillLocation, search: Search, options: TrialOptions, bu
     skill = _UserFolder(suite_to_extend(location), search.trial_options(options), budget)
     name = skill.load(skill.files).skill.name
     model = MeteredModel(open_model(choose_fixer(options.fixer)), budget)
+    progress = ProgressFile(location.root, options.state_dir)
     found: list[Reproduction] = []
     with budget.timed():
         if search.complaint:
@@ -41,7 +43,7 @@ def add_tests(location: SkillLocation, search: Search, options: TrialOptions, bu
                 found.append(reproduce(model, skill, search.complaint))
         if search.audit:
             with activity(f"Auditing {name}"):
-                found += audit(model, skill, found)
+                found += audit(model, skill, progress, found)
     findings = [item.finding for item in found]
     cases = []
     for finding in findings:
@@ -49,6 +51,8 @@ def add_tests(location: SkillLocation, search: Search, options: TrialOptions, bu
             added = AddedCase(id=finding.case, file=finding.test, covers=[finding.basis], with_skill="FAIL")
             cases.append(added)
     files = skill.save(found)
+    if search.audit:
+        progress.delete()
     return AddedTests(skill=name, cases=cases, rules=[], uncovered=[], files=files, warnings=[], findings=findings)
 
 

@@ -10,12 +10,13 @@ from upper.author.writer import takes_requests
 from upper.documents.showing import show_files
 from upper.findings.basis import NoBasis
 from upper.findings.complaint import Complaint
+from upper.findings.conversation import Conversation
 from upper.findings.material import COMPLAINT_CHARACTERS, files_to_send
 from upper.findings.reproduction import Reproduction, SearchedSkill, Unsound
 from upper.findings.second_reader import read_again
 from upper.findings.tools import Candidate, FindingTools, SubmitCase, SubmitTest
-from upper.models.protocol import Message, Model
-from upper.models.tool_loop import Tool, ToolFailure, run_tools
+from upper.models.protocol import Message, Model, ModelError
+from upper.models.tool_loop import Tool, ToolFailure
 from upper.results.finding import Finding
 from upper.system.prompts import quote, render
 
@@ -33,7 +34,10 @@ class GiveUp(BaseModel):
 def reproduce(
     model: Model, skill: SearchedSkill, complaint: Complaint, known: Sequence[Reproduction] = ()
 ) -> Reproduction:
-    """Return the complaint's finding, with its test if one could be made to fail. It takes no name of a `known` one."""
+    """Return the complaint's finding, with its test if one could be made to fail. It takes no name of a `known` one.
+
+    Raises ModelError if the model neither hands in a sound test nor gives up.
+    """
     return _Attempt(model, skill, complaint, known).run()
 
 
@@ -54,14 +58,11 @@ class _Attempt:
         if takes_requests(self._tools.subject):
             tools.append(Tool("submit_case", "Hand in an eval case. An agent runs it.", SubmitCase, self._case, True))
         system = render("findings/complaint_system", style=self._tools.style, reach=reach_of(self._tools.subject))
-        messages = [self._briefing()]
-        run_tools(self._model, system, messages, tools, max_steps=_STEPS)
+        conversation = Conversation(self._model, system, [self._briefing()], tools)
+        conversation.run(_STEPS, "findings/conclude", _STEPS_TO_CONCLUDE)
         if self._answer is None:
-            messages.append(Message(role="user", content=render("findings/conclude")))
-            run_tools(self._model, system, messages, tools, max_steps=_STEPS_TO_CONCLUDE)
-        if self._answer is None:
-            detail = f"{self._model.name} wrote no test that fails for this reason. {self._last_refusal}"
-            return self._without_a_test(GiveUp(state="not_reproduced", detail=detail.strip()))
+            problem = f"{self._model.name} used up its turns before it could say whether the problem shows."
+            raise ModelError(f"{problem} {self._last_refusal}".strip(), "bad_reply")
         return self._answer
 
     def _briefing(self) -> Message:

@@ -1,7 +1,7 @@
 """The tools with which a model hands in a reproduction. Each runs it, and refuses one that shows nothing."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
@@ -85,8 +85,11 @@ class FindingTools(Workbench):
         if self._inputs:
             self.shell.beside[INPUTS] = self._inputs
 
-    def check_test(self, call: SubmitTest, others: Sequence[str] = ()) -> Candidate:
-        """Raises Unsound, or NoBasis if nothing backs what it expects. `others` are other findings' files."""
+    def check_test(self, call: SubmitTest, others: Sequence[str] = (), copies: Snapshot | None = None) -> Candidate:
+        """Run a script test. Raises Unsound, or NoBasis if nothing backs what it expects.
+
+        `others` are other findings' files. `copies` are its inputs, if an earlier command has copied them.
+        """
         self.say(f"try the test {call.path}")
         path = self.allowed(call.path)
         suspect = self.allowed(call.file)
@@ -95,7 +98,7 @@ class FindingTools(Workbench):
         if suspect not in self.files or is_script_test(suspect):
             raise Unsound(f"`file` must be a script or document of the skill. It has: {self.listing()}")
         code = with_mark(path, call.code, "confined" if self._source == "audit" else "generated")
-        added = Snapshot({**self._input_files(call.inputs), path: File(code.encode(errors="replace"))})
+        added = Snapshot({**self._input_files(call.inputs, copies or {}), path: File(code.encode(errors="replace"))})
         _require_new(added, [*self._taken_paths, *others])
         subject = self._skill.load(self._savable(self._skill.files.changed(added)))
         failure = show_failure(subject, self._skill.options, path, suspect, self._user_words)
@@ -140,14 +143,14 @@ class FindingTools(Workbench):
             case = case.model_copy(update={"context": context})
         return mark_services(case, self.subject, trusted=True)
 
-    def _input_files(self, inputs: list[Input]) -> dict[str, File]:
+    def _input_files(self, inputs: list[Input], copies: Mapping[str, File]) -> dict[str, File]:
         files = {}
         for item in inputs:
             path = self.allowed(item.path)
             if not path.startswith(f"{self.style.fixtures}/"):
                 raise Unsound(f"{path} must lie under {self.style.fixtures}/.")
             if item.copy_of:
-                files[path] = self.file_at(item.copy_of)
+                files[path] = copies[path] if path in copies else self.file_at(item.copy_of)
             else:
                 files[path] = File(item.content.encode(errors="replace"), item.content.startswith("#!"))
         return files

@@ -181,6 +181,8 @@ class Searched(BaseModel):
     fix: int
     """How many times `fix` had begun."""
     found: list[Found]
+    folder: str | None = None
+    """For an audit, the digest of the user's folder at the time."""
 
 
 class Cleared(BaseModel):
@@ -237,6 +239,9 @@ class Journal:
 
     def last(self, kind: type[Kind]) -> Kind | None:
         return next(reversed(self.all(kind)), None)
+
+    def after(self, record: Record) -> list[Record]:
+        return self._records[self._records.index(record) + 1 :]
 
     @property
     def patches(self) -> dict[int, Patch]:

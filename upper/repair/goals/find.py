@@ -6,13 +6,14 @@ from functools import partial
 
 from upper.evaluate.script_test_files import marked_tests
 from upper.findings.audit import audit
+from upper.findings.audit_progress import ProgressFile
 from upper.findings.complaint import Complaint
 from upper.findings.header import reproduction_in
 from upper.findings.reproduce import reproduce
 from upper.findings.reproduction import Reproduction
 from upper.repair.commands import command
 from upper.repair.findings import found_in, script_trial
-from upper.repair.journal import Began, Found, Searched, Settled
+from upper.repair.journal import Began, Found, Searched, Settled, Synced
 from upper.repair.run import RepairRun
 from upper.repair.searched_tip import SearchedTip
 from upper.results.events import FaultsFound
@@ -28,6 +29,13 @@ class Look:
     user_words: str = ""
 
 
+@dataclass(frozen=True)
+class Audit:
+    key: str
+    folder: str
+    """The digest of the user's folder. Once they have changed it, the audit is due again."""
+
+
 class FindFaults:
     """Only records what it finds. `MendFindings` commits each test, and then its patch."""
 
@@ -36,18 +44,26 @@ class FindFaults:
         self._complaints = complaints
         self._done: set[str] = set()
 
-    def next_task(self, run: RepairRun) -> Look | None:
+    def next_task(self, run: RepairRun) -> Look | Audit | None:
+        journal = run.repair.journal
         finished = set(self._done)
-        for record in run.repair.journal.all(Searched):
-            if any(item.finding.test or item.finding.source == "audit" for item in record.found):
+        for record in journal.all(Searched):
+            if any(item.finding.test for item in record.found):
                 finished.add(record.key)
         for look in _looks(run, self._complaints):
             if look.key not in finished:
                 return look
+        # Once a verdict has been handed over, the same command means a new audit.
+        key = f"audit-{len(journal.all(Settled))}"
+        if run.settings.search.audit and key not in self._done:
+            return Audit(key, journal.all(Synced)[-1].folder)
         return None
 
-    def propose(self, run: RepairRun, task: Look) -> None:
+    def propose(self, run: RepairRun, task: Look | Audit) -> None:
         self._done.add(task.key)
+        if isinstance(task, Audit):
+            _audit_once(run, task)
+            return
         journal = run.repair.journal
         found = [_stored(run, reproduction, task.user_words) for reproduction in task.find()]
         if found:
@@ -78,9 +94,6 @@ def _looks(run: RepairRun, complaints: Sequence[Complaint]) -> list[Look]:
             looks.append(Look(f"test-{test}", partial(_if_failing, run, test)))
     for complaint in filter(None, [search.complaint, *complaints]):
         looks.append(Look(complaint.key, partial(_reproduce, run, complaint), complaint.user_words))
-    if search.audit:
-        # Once a verdict has been handed over, the same command means a new audit.
-        looks.append(Look(f"audit-{len(run.repair.journal.all(Settled))}", partial(_audit, run)))
     return looks
 
 
@@ -101,12 +114,31 @@ def _reproduce(run: RepairRun, complaint: Complaint) -> list[Reproduction]:
         return [reproduce(run.model, SearchedTip(run), complaint, _known(run))]
 
 
-def _audit(run: RepairRun) -> list[Reproduction]:
-    with activity(f"Auditing {run.repair.name}"):
-        found = audit(run.model, SearchedTip(run), _known(run))
-    if not found:
+def _audit_once(run: RepairRun, task: Audit) -> None:
+    """Audit the skill, unless the journal holds an audit of this state of the user's folder."""
+    journal = run.repair.journal
+    records = [record for record in journal.all(Searched) if record.key == task.key]
+    if not records or records[-1].folder != task.folder:
+        records.append(_audit(run, task, records[-1].found if records else []))
+    if not any(record.found for record in records if record.folder == task.folder):
         run.notes.append("The audit found nothing.")
-    return found
+
+
+def _audit(run: RepairRun, task: Audit, earlier: Sequence[Found]) -> Searched:
+    """Run an audit and record it in place of the `earlier` one, whose tests stay and whose doubts are out of date."""
+    repair = run.repair
+    tested = [item for item in earlier if item.finding.test]
+    doubts = [item.finding for item in earlier if not item.finding.test]
+    known = [item for item in _known(run) if item.finding not in doubts]
+    progress = ProgressFile(repair.location.root, repair.options.state_dir)
+    with activity(f"Auditing {repair.name}"):
+        found = [_stored(run, item, "") for item in audit(run.model, SearchedTip(run), progress, known)]
+    record = Searched(key=task.key, fix=len(repair.journal.all(Began)), found=[*tested, *found], folder=task.folder)
+    repair.journal.append(record)
+    progress.delete()
+    if found:
+        emit(FaultsFound(repair.name, [item.finding for item in found]))
+    return record
 
 
 def _known(run: RepairRun) -> list[Reproduction]:

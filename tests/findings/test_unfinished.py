@@ -1,0 +1,63 @@
+"""A search that stops early gives no verdict, and loses nothing."""
+
+import pytest
+
+from tests.findings.test_repair import AUDIT, FINDS_TWO, PROBLEM, fix, states
+from tests.support import faulty
+from tests.support.model_server import call, cut_off, status
+from tests.support.repairs import FIXER, replace_in
+from tests.support.skills import write_skill
+
+NO_PATCH = ("--max-attempts", 0)
+LOOKS = call("read_file", path="SKILL.md")
+
+
+def doubts(summary):
+    return call("finish", questions=[{"summary": summary, "detail": "d", "file": "SKILL.md", "harm": "low"}])
+
+
+@pytest.mark.parametrize(
+    ("flags", "reply", "calls"),
+    [(AUDIT, cut_off("Let me th"), 3), (AUDIT, call("submit_test", path="x"), 3), (AUDIT, LOOKS, 27), (PROBLEM, "", 3)],
+)
+def test_a_model_that_never_finishes_blocks_the_repair(upper, skill, model_server, flags, reply, calls):
+    model_server.respond = lambda seen: reply
+    outcome = fix(upper, skill, *flags)
+    assert (outcome["status"], outcome["findings"], outcome["notes"]) == ("blocked", [], [])
+    assert len(model_server.requests) == calls
+
+
+def test_add_evals_asks_again_and_does_not_take_prose_for_a_clean_audit(upper, skill, model_server):
+    faulty.script_models(model_server, ["A bug!"] * 4 + [call("finish")])
+    assert upper("add-evals", skill, *AUDIT, *FIXER).code == 2
+    assert upper("add-evals", skill, *AUDIT, *FIXER).code == 0
+
+
+def test_a_budget_of_one_call_at_a_time_ends_an_audit(upper, skill, model_server):
+    faulty.script_models(model_server, [FINDS_TWO[0], call("finish")])
+    flags = (*AUDIT, *NO_PATCH, "--price", "1000/1000", "--max-cost", 0.001)
+    assert [states(fix(upper, skill, *flags)) for _ in range(3)] == [[], [], ["reproduced"]]
+    _, resumed, _ = model_server.requests
+    assert "Kept." in resumed.text
+
+
+def test_kept_tests_outlast_a_conversation_that_grew_too_long(upper, skill, model_server):
+    too_long = status(400, "maximum context length exceeded")
+    faulty.script_models(model_server, [FINDS_TWO[:2], too_long, call("finish")], verdicts=["debatable"])
+    assert states(fix(upper, skill, *AUDIT)) == []
+    replace_in(skill / "scripts/total.py", *faulty.EMPTY_FIX)
+    (finding,) = fix(upper, skill, *AUDIT)["findings"]
+    assert (finding["summary"], finding["state"]) == ("The separator goes wrong", "question")
+    (briefing,) = [message for message in model_server.requests[2].messages if message["role"] != "system"]
+    assert "tests/test_separator.py" in briefing["content"]
+
+
+def test_an_audit_is_paid_for_once_for_each_state_of_the_skill(upper, tmp_path, model_server):
+    skill = write_skill(tmp_path / "greet")
+    faulty.script_models(model_server, [doubts("Old doubt"), call("finish")])
+    assert states(fix(upper, skill, *AUDIT, "--max-runs", 0)) == ["question"]
+    replace_in(skill / "SKILL.md", "Say hello.", "Say hello twice.")
+    for _ in range(2):
+        outcome = fix(upper, skill, *AUDIT, "--max-runs", 0)
+        assert (outcome["findings"], len(model_server.requests)) == ([], 2)
+        assert "The audit found nothing." in outcome["notes"]
