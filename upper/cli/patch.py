@@ -17,6 +17,8 @@ from upper.system.errors import UpperError
 if TYPE_CHECKING:
     from upper.repair.manual import TryOutcome
 
+Unconfined = Annotated[bool, Option("--unconfined", help="Run an audit's tests where there is no sandbox.")]
+
 
 def draft(skill: SkillPath = None, state_dir: StateDir = None, as_json: AsJson = False) -> int:
     """Print the path of an editable copy of the repair's branch. Edit it, then `upper try --from` that path."""
@@ -48,7 +50,7 @@ def try_patch(
     unproven: Annotated[
         bool, Option("--unproven", help="Keep it without a gain, if it harms no case. The report flags it.")
     ] = False,
-    unconfined: Annotated[bool, Option("--unconfined", help="Run an audit's tests where there is no sandbox.")] = False,
+    unconfined: Unconfined = False,
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> int:
@@ -78,6 +80,7 @@ def approve(
     more_runs: Annotated[
         int | None, Option(min=1, metavar="N", help="Instead, compare old and new in up to N more rounds.")
     ] = None,
+    unconfined: Unconfined = False,
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> int:
@@ -85,7 +88,7 @@ def approve(
     from upper.repair import manual
     from upper.skill.find import find_skill
 
-    location, options, limits = find_skill(skill), trial.options(), budget.limits()
+    location, options, limits = find_skill(skill), replace(trial.options(), unconfined=unconfined), budget.limits()
     if detach:
         return run_detached([location.root], options.state_dir, as_json)
     return _show(lambda: manual.approve(location, options, limits, number=patch, more_runs=more_runs), as_json)

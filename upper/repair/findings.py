@@ -2,22 +2,17 @@
 
 from dataclasses import replace
 
-from upper.evaluate.request import TrialRequest
 from upper.evaluate.script_test_files import runner_of
 from upper.evaluate.script_tests import run_script_tests
 from upper.findings.complaint import Complaint
-from upper.repair.gate.gain import FIRST_LEVEL
+from upper.repair.finding_comparison import draw_comparison, stored_comparison
 from upper.repair.guards import GuardSettings
 from upper.repair.journal import Began, Found, Journal, Searched
 from upper.repair.run import RepairRun
 from upper.repair.unsearched import unsearched_patches
 from upper.repair.version import Version
-from upper.results.exact import p_value
 from upper.results.finding import Finding
 from upper.results.trial import Trial, check_id
-
-Draw = tuple[TrialRequest, str]
-_RUNS_THAT_CAN_PROVE = 5
 
 
 def found_in(journal: Journal) -> list[Found]:
@@ -61,22 +56,37 @@ def retest_findings(run: RepairRun) -> None:
             script_trial(run, tip, item.finding.test)
 
 
+def compare_cases_that_pass_now(run: RepairRun) -> None:
+    """Try to prove each finding whose case was mended by a patch for other cases, or by the user's own edit."""
+    if unsearched_patches(run.repair.journal):
+        return
+    for item in found_in(run.repair.journal):
+        if item.finding.case and meets_target(run, item.finding) and not _is_proven(run, item):
+            draw_comparison(run, item)
+
+
 def findings_of(run: RepairRun) -> list[Finding]:
     """Return the findings with their present state. This runs nothing."""
-    return [_as_it_stands(run, item) for item in found_in(run.repair.journal)]
+    return [as_it_stands(run, item) for item in found_in(run.repair.journal)]
 
 
 def finding_for(run: RepairRun, complaint: Complaint) -> Finding | None:
     """Return what became of a complaint, if it has been looked into."""
     for record in reversed(run.repair.journal.all(Searched)):
         if record.key == complaint.key:
-            return _as_it_stands(run, record.found[0])
+            return as_it_stands(run, record.found[0]) if record.found else None
     return None
 
 
 def open_findings(run: RepairRun) -> list[str]:
     """Return the case or the test file of each finding that is reproduced and not fixed."""
     return [str(finding.case or finding.test) for finding in findings_of(run) if finding.state == "reproduced"]
+
+
+def failing_findings(run: RepairRun) -> list[str]:
+    """Return the case or the test file of each open finding, except those that pass now."""
+    failing = [finding for finding in findings_of(run) if finding.state == "reproduced" and not finding.passes_now]
+    return [str(finding.case or finding.test) for finding in failing]
 
 
 def with_reproductions(settings: GuardSettings, journal: Journal, user_words: str) -> GuardSettings:
@@ -98,54 +108,43 @@ def changed_test_files(old: Version, new: Version) -> list[str]:
     return [path for path, file in old.files.changes_to(new.files).items() if file and runner_of(path)]
 
 
-def comparison_for(run: RepairRun, item: Found) -> tuple[list[Draw], list[Draw]]:
-    """Return runs of a finding's case on the version that reproduced it, and on the last. None if those are alike.
+def as_it_stands(run: RepairRun, item: Found) -> Finding:
+    """Return a finding with its state on the last version. This runs nothing."""
+    finding = item.finding
+    if not finding.test or not meets_target(run, finding):
+        return finding
+    if _is_proven(run, item):
+        return finding.model_copy(update={"state": "fixed"})
+    fails_at_times = finding.case and any(case.failure for case in run.cases() if case.case_id == finding.case)
+    return finding.model_copy(update={"passes_now": not fails_at_times})
 
-    They are named after both versions, so that earlier trials, of an agent that may have changed, have no part in it.
-    """
+
+def meets_target(run: RepairRun, finding: Finding) -> bool:
+    """Tell whether a finding's test is known to pass on the last version, a case as often as the target asks."""
     tip = run.repair.tip
-    if item.files is None or item.finding.case not in tip.cases:
-        return [], []
-    then = run.repair.stored_version(item.files)
-    old, new = then.subject.installed.digest, tip.subject.installed.digest
-    if old == new:
-        return [], []
-    steps = [f"mended-{old[:8]}-{new[:8]}-{number}" for number in range(_RUNS_THAT_CAN_PROVE)]
-    case = tip.cases[item.finding.case]
-    before = [(request, step) for request in then.plan_for([case]).values() for step in steps]
-    now = [(request, step) for request in tip.plan_for([case]).values() for step in steps]
-    return before, now
-
-
-def _as_it_stands(run: RepairRun, item: Found) -> Finding:
-    if item.finding.test and _is_fixed(run, item):
-        return item.finding.model_copy(update={"state": "fixed"})
-    return item.finding
-
-
-def _is_fixed(run: RepairRun, item: Found) -> bool:
-    finding, tip = item.finding, run.repair.tip
     if tip.plan_error:
         return False
     if finding.case is None:
-        if any(finding.test in patch.about for patch in unsearched_patches(run.repair.journal)):
-            return False
         fingerprint, step = _key(tip, finding.test)
         return _is_a_clean_pass(run.repair.trials.trials(fingerprint).get(step))
     histories = [case for case in run.cases() if case.case_id == finding.case]
-    if not histories or not all(case.meets_target for case in histories):
-        return False
+    return bool(histories) and all(case.meets_target for case in histories)
+
+
+def _is_proven(run: RepairRun, item: Found) -> bool:
+    """Tell whether a test that passes is shown to be mended, by a change that does no harm."""
+    journal, name = run.repair.journal, item.finding.case or item.finding.test
+    unsearched = {patch.number for patch in unsearched_patches(journal)}
+    for attempt in reversed(journal.attempts):
+        if attempt.commit and not attempt.undone and attempt.reason == "gain" and name in attempt.cases:
+            return attempt.number not in unsearched
+    if unsearched:
+        return False  # A patch for another finding may be what mends it.
+    if item.finding.case is None:
+        return True
     # A case that merely stopped failing was not mended.
-    for attempt in run.repair.journal.attempts:
-        if attempt.commit and not attempt.undone and attempt.reason == "gain" and finding.case in attempt.cases:
-            return True
-    before, now = (_stored_passes(run, draws) for draws in comparison_for(run, item))
-    return bool(before and now) and p_value([(now, before)]) <= FIRST_LEVEL
-
-
-def _stored_passes(run: RepairRun, draws: list[Draw]) -> list[int]:
-    trials = [run.repair.trials.trials(request.fingerprint).get(step) for request, step in draws]
-    return [int(trial.passed) for trial in trials if trial and trial.measured]
+    comparison = stored_comparison(run, item)
+    return comparison is not None and comparison.verdict == "accepted"
 
 
 def _is_a_clean_pass(trial: Trial | None) -> bool:

@@ -13,11 +13,11 @@ from upper.evaluate.script_test_files import marked_tests
 from upper.evaluate.subject import load_subject_or_bare
 from upper.findings.search import SEARCH_HINT, Search
 from upper.models.select import NoModel, choose_fixer, open_model
-from upper.repair.findings import found_in
 from upper.repair.fix_skill import fix_skill
 from upper.repair.git.opening import find_repair, locked_repair
 from upper.repair.git.publish import follow_pushed_branch
 from upper.repair.limits import shared_budget, skill_budget
+from upper.repair.removed_findings import has_a_test
 from upper.repair.run import RepairRun
 from upper.repair.settings import FixSettings
 from upper.results.events import Blocked
@@ -94,8 +94,7 @@ def _suite_of(location: SkillLocation, options: TrialOptions, search: Search) ->
         return load_suite(location.root, location.suite_file)
     except NoSuite as error:
         subject = tip.subject if tip else load_subject_or_bare(location.root, location.suite_file)
-        reproduced = repair and any(item.finding.test for item in found_in(repair.journal))
-        if search.is_wanted or marked_tests(subject.files) or reproduced:
+        if search.is_wanted or marked_tests(subject.files) or (repair and has_a_test(repair.journal, subject.files)):
             return subject.suite
         raise NoSuite(f"{error.message}. {SEARCH_HINT} Those need no suite", error.file) from error
 

@@ -35,6 +35,10 @@ from upper.system.text import clip
 Where = Literal["branch", "folder"]
 
 
+class CannotUndo(UpperError):
+    """A later change to the same lines is in the way of a patch's revert."""
+
+
 class RepairState(BaseModel):
     state: Literal["none", "open", "running"]
     branch: str | None = None
@@ -144,7 +148,9 @@ def apply_repair(location: SkillLocation, options: TrialOptions) -> Applied:
                 "that upper did not run the evals on. `upper run` tests it."
             )
         for finding in summary.findings if summary and not untested else ():
-            if finding.state == "reproduced":
+            if finding.passes_now:
+                warn(f"{finding.test} passes now, but this is not proven to be mended: {finding.summary}")
+            elif finding.state == "reproduced":
                 warn(f"{finding.test} still fails, since this is not mended yet: {finding.summary}")
         return Applied(applied=True, files=written, branch=repair.branch, untested=untested)
 
@@ -215,7 +221,7 @@ def revert_patch(repair: Repair, attempt: Attempt) -> None:
     read = repair.repository.read
     merged = merge(read(attempt.commit), repair.tip_files, read(f"{attempt.commit}^"))
     if merged.conflicts:
-        raise UpperError(
+        raise CannotUndo(
             "the patch cannot be undone, since this file changed after it", repair.home / merged.conflicts[0]
         )
     repair.commit(merged.files, revert_message(attempt))

@@ -3,7 +3,7 @@
 import hashlib
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -18,18 +18,21 @@ from upper.repair.claims import Claim, GainsOverall, JudgedBetter, Mends, NoHarm
 from upper.repair.commands import chosen_options, command
 from upper.repair.dependents import check_dependents
 from upper.repair.estimate import announce
-from upper.repair.findings import findings_of, retest_findings
-from upper.repair.git.branch import Repair
+from upper.repair.findings import compare_cases_that_pass_now, findings_of, retest_findings
 from upper.repair.git.copies import edits_in
 from upper.repair.git.links import with_outside_copied
 from upper.repair.git.opening import find_repair, locked_repair
 from upper.repair.git.user_files import read_without
+from upper.repair.goals.find import FindFaults
 from upper.repair.journal import TRIED_WITH, Drafted, Patch
 from upper.repair.limits import shared_budget, skill_budget
+from upper.repair.loop import repair as work_through
+from upper.repair.removed_findings import drop_removed_findings
 from upper.repair.review import Submission, refuse, review
 from upper.repair.run import RepairRun
 from upper.repair.settings import FixSettings
 from upper.repair.summary import write_iteration, write_outcome
+from upper.repair.unproven import unproven_blockers
 from upper.repair.unsearched import unsearched_patches
 from upper.repair.verdict import standing_blockers, target_is_met
 from upper.results.finding import Finding
@@ -178,6 +181,8 @@ def approve(
     if isinstance(patch.claim, PassesTests):
         # It comes alone, so there is no search for harm to share.
         patch = patch.model_copy(update={"claim": PassesTests(test=patch.claim.test)})
+    if options.unconfined:
+        patch = patch.model_copy(update={"unconfined": True})
     location = SkillLocation(location.root, location.root / patch.suite if patch.suite else None)
     with _working(location, _as_tried(options, patch), shared_budget(limits, parent), FixSettings()) as run:
         return _conclude(run, lambda run: review(run, patch))
@@ -201,6 +206,7 @@ def _working(
         budget = skill_budget(shared, len(repair.tip.cases) * max(1, len(options.engines)))
         with TrialPool(options, budget, parallelism) as pool:
             run = RepairRun.on(repair, pool, budget, settings)
+            drop_removed_findings(run)
             # The patch may be the one that mends the suite.
             if repair.tip.runnable:
                 run.take_in_earlier_results()
@@ -219,7 +225,12 @@ def _conclude(run: RepairRun, attempt: Callable[[RepairRun], Attempt]) -> TryOut
     except OutOfBudget as error:
         detail = f"Stopped, since {error}. The same command goes on from here."
         outcome = TryOutcome(verdict="inconclusive", reason="out_of_budget", detail=detail)
-    harmed = _harmed_dependents(run) if outcome.commit and repair.tip.runnable else []
+    harmed = []
+    if outcome.commit and repair.tip.runnable:
+        harmed = _harmed_dependents(run)
+        # A comparison that is cut short leaves its finding unproven, and the next step says so.
+        with suppress(OutOfBudget), run.budget.timed():
+            compare_cases_that_pass_now(run)
     for blocker in harmed:
         run.block(blocker, whole_repair=True)
         outcome.blockers.append(blocker.model_copy(update={"detail": redact(blocker.detail)}))
@@ -232,7 +243,7 @@ def _conclude(run: RepairRun, attempt: Callable[[RepairRun], Attempt]) -> TryOut
             outcome.rest = patch.number
     if repair.tip.runnable:
         _add_the_repairs_state(run, outcome)
-    outcome.next_step = harmed[0].next_step if harmed else _next_step(repair, outcome)
+    outcome.next_step = harmed[0].next_step if harmed else _next_step(run, outcome)
     remember_last(repair.state, "try", outcome.model_dump(mode="json"))
     return outcome
 
@@ -240,8 +251,11 @@ def _conclude(run: RepairRun, attempt: Callable[[RepairRun], Attempt]) -> TryOut
 def _add_the_repairs_state(run: RepairRun, outcome: TryOutcome) -> None:
     if outcome.commit:
         write_iteration(run)
+    # With nothing to search for, this only takes up the marked tests that fail.
+    work_through(run, [FindFaults()])
     retest_findings(run)
-    if run.repair.tip.suite is None and not findings_of(run):
+    outcome.findings = findings_of(run)
+    if run.repair.tip.suite is None and not any(finding.test for finding in outcome.findings):
         return  # Nothing was tested, so there is no verdict on the skill.
     passed = target_is_met(run) and not standing_blockers(run)
     summary = write_outcome(run, "passed" if passed else "blocked")
@@ -263,7 +277,8 @@ def _harmed_dependents(run: RepairRun) -> list[Blocker]:
         return [Blocker(cause="unknown", cases=[], detail=detail, next_step=step)]
 
 
-def _next_step(repair: Repair, outcome: TryOutcome) -> str:
+def _next_step(run: RepairRun, outcome: TryOutcome) -> str:
+    repair = run.repair
     for attempt, _ in repair.journal.waiting:
         if attempt.number == outcome.patch:
             return f"It is kept. {waiting_step(repair, attempt)}"
@@ -273,11 +288,12 @@ def _next_step(repair: Repair, outcome: TryOutcome) -> str:
         return ""
     if not repair.tip.runnable:
         return f"Mend this next: {repair.tip.plan_error}"
-    if unsearched_patches(repair.journal):
-        return f"The audit's patches have not been searched for harm. `{command(repair, 'fix')}` does that."
-    unmended = [finding.summary for finding in outcome.findings if finding.state == "reproduced"]
-    if unmended:
-        return f"Mend this next: {unmended[0]}"
+    unmended = [finding for finding in outcome.findings if finding.state == "reproduced" and not finding.passes_now]
+    if unmended and not unsearched_patches(repair.journal):
+        return f"Mend this next: {unmended[0].summary}"
+    unproven = unproven_blockers(run)
+    if unproven:
+        return f"{unproven[0].detail} {unproven[0].next_step}"
     whole = repair.tip.suite is None or (outcome.after and outcome.after.passed == outcome.after.total)
     verb = "diagnose" if outcome.failing else "apply" if whole else "run"
     return f"Next: `{command(repair, verb)}`."

@@ -10,7 +10,7 @@ from upper.evaluate.engine_choice import model_name
 from upper.findings.search import SEARCH_HINT
 from upper.repair.author_review import keep_repair_sheet
 from upper.repair.commands import command, fix_again
-from upper.repair.findings import findings_of, open_findings
+from upper.repair.findings import failing_findings, findings_of
 from upper.repair.git.branch import Repair
 from upper.repair.history import CaseHistory
 from upper.repair.journal import Paid
@@ -268,7 +268,7 @@ def _next_commands(run: RepairRun, status: RepairStatus) -> list[str]:
     if repair.has_commits:
         commands.append(command(repair, "status", "--diff"))
     kept = [attempt for attempt in repair.journal.attempts if attempt.commit and not attempt.undone]
-    only_a_failing_test = open_findings(run) and all(attempt.reason == "eval_change" for attempt in kept)
+    only_a_failing_test = failing_findings(run) and all(attempt.reason == "eval_change" for attempt in kept)
     if repair.has_commits and not only_a_failing_test:
         commands.append(command(repair, "apply"))
     return commands

@@ -1,9 +1,10 @@
 """Decide from the journal and the trials whether a repair has met its target, and what still blocks it."""
 
-from upper.repair.findings import open_findings
+from upper.repair.findings import failing_findings, open_findings
 from upper.repair.history import CaseHistory
 from upper.repair.journal import Stuck
 from upper.repair.run import RepairRun
+from upper.repair.unproven import unproven_blockers
 from upper.results.repair import Blocker
 
 
@@ -18,9 +19,12 @@ def target_is_met(run: RepairRun) -> bool:
 
 
 def standing_blockers(run: RepairRun) -> list[Blocker]:
-    """Return the blockers since the last `fix` began, less the cases that have met the target since."""
+    """Return the blockers since the last `fix` began, less the cases that have met the target since.
+
+    What passes without proof blocks the repair too, unless all of it is blocked already.
+    """
     unmet = {case.case_id for case in run.cases() if not case.meets_target}
-    unmet.update(open_findings(run))
+    unmet.update(failing_findings(run))
     waiting = {attempt.diff for attempt, _ in run.repair.journal.waiting}
     blockers = []
     for record in run.repair.journal.stuck:
@@ -30,7 +34,7 @@ def standing_blockers(run: RepairRun) -> list[Blocker]:
             blockers.append(blocker)
         elif record.lapses and cases and (not blocker.diff or blocker.diff in waiting):
             blockers.append(blocker.model_copy(update={"cases": cases}))
-    return blockers
+    return blockers if is_wholly_blocked(run) else [*blockers, *unproven_blockers(run)]
 
 
 def is_wholly_blocked(run: RepairRun) -> bool:

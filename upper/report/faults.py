@@ -17,7 +17,7 @@ _DETAIL_LINES = 8
 
 
 def state_in_words(finding: Finding) -> str:
-    words = finding.state.replace("_", " ")
+    words = "passes now, but not proven" if finding.passes_now else finding.state.replace("_", " ")
     return f"{words}, {finding.harm} harm" if finding.harm else words
 
 

@@ -26,3 +26,5 @@ class Finding(BaseModel):
     """To the skill's user. Only an audit ranks its findings."""
     detail: str = ""
     """What was seen, or why nothing could be shown."""
+    passes_now: bool = False
+    """It is still `reproduced`, although its test passes: the repair is not proven."""
