@@ -28,6 +28,7 @@ from upper.repair.reopening import reopen_after_deleted_branches
 from upper.repair.review_comments import as_complaint, close_comments, comments_to_work_on
 from upper.repair.run import RepairRun
 from upper.repair.summary import read_summary, save_summary, write_iteration, write_outcome
+from upper.repair.unsearched import unsearched_patches
 from upper.repair.verdict import is_wholly_blocked, standing_blockers, target_is_met
 from upper.results.repair import Blocker, Cause, RepairStatus, SkillOutcome
 from upper.system.errors import UpperError
@@ -60,10 +61,13 @@ def goals_of(run: RepairRun) -> list[Goal[Any]]:
     mend: Goal[Any] = MendFailures()
     if _works_on_samples(run):
         mend = GainOverall()
-    goals: list[Goal[Any]] = [ResumePatches(), ShareHarmSearch()]
+    goals: list[Goal[Any]] = [ResumePatches()]
     if run.settings.cover:
         goals += [CoverRules(), mend, DropUnsoundCases()]
     goals.append(mend)
+    if unsearched_patches(run.repair.journal):
+        # The search was blocked, and a patch for the cases that failed may have cleared its way.
+        goals += [ShareHarmSearch(), mend]
     if run.settings.shrink:
         goals += [ShrinkSkill(), mend]
     if run.settings.improve:

@@ -119,7 +119,10 @@ class RepairRun:
 
     def block(self, blocker: Blocker, *, whole_repair: bool = False) -> None:
         """Record a blocker. Unless it is about the whole repair, it lapses once its cases meet the target."""
-        self.repair.journal.append(Stuck(blocker=blocker, files=self.repair.tip_files.digest, lapses=not whole_repair))
+        record = Stuck(blocker=blocker, files=self.repair.tip_files.digest, lapses=not whole_repair)
+        if whole_repair and record in self.repair.journal.stuck:
+            return
+        self.repair.journal.append(record)
         if not whole_repair:
             emit(Blocked(self.repair.name, blocker))
 

@@ -6,7 +6,7 @@ from upper.repair.gate import GateResult, prove_no_harm
 from upper.repair.gate.culprit import healed_version
 from upper.repair.git.merge import merge
 from upper.repair.journal import Cleared, Patch
-from upper.repair.lifecycle import revert_patch
+from upper.repair.lifecycle import CannotUndo, revert_patch
 from upper.repair.run import RepairRun
 from upper.repair.unsearched import unsearched_patches
 from upper.repair.version import case_ids
@@ -33,12 +33,20 @@ class ShareHarmSearch:
             emit(Notice(f"{repair.name}: one search for {plural(len(task), 'commit')}. {result.detail}"))
         elif result.verdict == "rejected":
             for patch in reversed(_culprits(candidate, task, result)):
-                _take_back(run, patch, result)
+                try:
+                    _take_back(run, patch, result)
+                except CannotUndo:
+                    emit(Notice(f"{repair.name}: patch {patch.number} cannot be taken back. {result.detail}"))
+                    self._give_up(run, _lasting_harm(run, patch, result))
+                    return
         else:
-            self._gave_up = True
             detail = f"The audit's patches pass their tests, but could not be searched for harm. {result.detail}"
             step = f"Mend what keeps the cases from running, then run `{command(repair, 'fix')}` again."
-            run.block(Blocker(cause="environment", cases=[], detail=detail, next_step=step), whole_repair=True)
+            self._give_up(run, Blocker(cause="environment", cases=[], detail=detail, next_step=step))
+
+    def _give_up(self, run: RepairRun, blocker: Blocker) -> None:
+        self._gave_up = True
+        run.block(blocker, whole_repair=True)
 
 
 def _culprits(candidate: Candidate, patches: list[Patch], result: GateResult) -> list[Patch]:
@@ -61,3 +69,17 @@ def _take_back(run: RepairRun, patch: Patch, result: GateResult) -> None:
     harm = {"reason": "regression", "detail": result.detail, "cases": case_ids(repair.tip.plan, result.cases)}
     revert_patch(repair, attempt.model_copy(update=harm))
     emit(Notice(f"{repair.name}: patch {patch.number} is taken back. {result.detail}"))
+
+
+def _lasting_harm(run: RepairRun, patch: Patch, result: GateResult) -> Blocker:
+    """Return the blocker for a patch that cannot be reverted. It lists no case, so the fixer still works on them."""
+    draft, fix, discard = (command(run.repair, verb) for verb in ("draft", "fix", "discard"))
+    detail = (
+        f"Patch {patch.number} ({patch.summary}) failed the search for harm, "
+        f"and cannot be taken back, since its lines were changed again. {result.detail}"
+    )
+    step = (
+        f"Edit the harm out of the copy that `{draft}` makes, send it with `upper try`, and run `{fix}` again. "
+        f"Or drop the repair with `{discard}`."
+    )
+    return Blocker(cause="unknown", cases=[], detail=detail, next_step=step)
