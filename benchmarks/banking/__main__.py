@@ -23,7 +23,7 @@ def train_and_score(method: str, options: argparse.Namespace) -> None:
     folder = options.out.resolve() / method
     folder.mkdir(parents=True, exist_ok=True)
     intents = INTENTS[options.intents]
-    tested = TestedModel(options.tested_url, options.tested_model, intents)
+    tested = TestedModel(options.tested_url, options.tested_model, intents, options.at_once)
     trained = folder / "trained.json"
     if not trained.exists():
         items = sample(options.data / "train.csv", intents, TRAINING_EACH)
@@ -32,7 +32,8 @@ def train_and_score(method: str, options: argparse.Namespace) -> None:
         trained.write_text(json.dumps({"skill": skill, "runs": tested.runs, "tokens": tokens}))
     result = json.loads(trained.read_text())
     test = sample(options.data / "test.csv", intents, TEST_EACH)
-    result["right"] = [tested.classify(result["skill"], item.text) == item.intent for item in test]
+    answers = tested.classify_all(result["skill"], test)
+    result["right"] = [answer == item.intent for answer, item in zip(answers, test, strict=True)]
     (folder / "scored.json").write_text(json.dumps(result))
 
 
@@ -66,6 +67,7 @@ def main() -> None:
     parser.add_argument("--tested-model", required=True)
     parser.add_argument("--intents", choices=list(INTENTS), default="scored")
     parser.add_argument("--upper-settings", type=json.loads, default={}, help='for upper.fix: {"candidates": 1}')
+    parser.add_argument("--at-once", type=int, default=1, help="how many requests the tested server gets at a time")
     parser.add_argument("--max-runs", type=int, default=500)
     parser.add_argument("--skillopt", help="the path of your skillopt-train")
     options = parser.parse_args()

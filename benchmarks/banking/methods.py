@@ -56,8 +56,7 @@ def unchanged(job: Job) -> tuple[str, int]:
 
 def rewrite(job: Job) -> tuple[str, int]:
     results = []
-    for item in job.items:
-        answer = job.tested.classify(job.start, item.text)
+    for item, answer in zip(job.items, job.tested.classify_all(job.start, job.items), strict=True):
         results.append(f"{json.dumps(item.text)}: answered {answer}, right is {item.intent}")
     listing = "\n".join(results)
     prompt = f"{GOAL}\n\nThe instructions:\n{job.start}\nResults:\n{listing}\n\nReply with the new instructions alone."
@@ -76,7 +75,8 @@ def gepa(job: Job) -> tuple[str, int]:
 
     training, validation = job.halves
     # GEPA looks at its budget between iterations, and the last may run the whole validation set.
-    engine = EngineConfig(max_metric_calls=job.max_runs - len(validation) // 2, parallel=False)
+    most_runs = job.max_runs - len(validation) // 2
+    engine = EngineConfig(max_metric_calls=most_runs, parallel=True, max_workers=job.tested.at_once)
     config = GEPAConfig(engine=engine, reflection=ReflectionConfig(reflection_lm=reflect))
     found = optimize_anything(
         job.start, evaluator=evaluate, dataset=training, valset=validation, objective=GOAL, config=config
@@ -97,7 +97,12 @@ def upper_net(job: Job) -> tuple[str, int]:
         suite = {"schema_version": "v1alpha1", "environment": {"type": "none"}, "engine": engine, "cases": cases}
         (root / "evals/eval.yaml").write_text(yaml.safe_dump(suite))
         outcome = upper.fix(
-            root, fixer=job.fixer, accept="net", max_runs=job.max_runs, parallelism=1, **job.upper_settings
+            root,
+            fixer=job.fixer,
+            accept="net",
+            max_runs=job.max_runs,
+            parallelism=job.tested.at_once,
+            **job.upper_settings,
         )
     subprocess.run([Path(sys.executable).with_name("upper"), "apply", root], check=False)
     return read_skill(root).body, outcome.spent.tokens
@@ -159,7 +164,7 @@ def _skillopt_settings(job: Job) -> dict[str, object]:
         "sel_env_num": 0,
         "test_env_num": 0,
         "eval_test": False,
-        "workers": 1,
+        "workers": job.tested.at_once,
         "exec_timeout": 1800,
     }
 

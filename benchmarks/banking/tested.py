@@ -4,10 +4,13 @@ import json
 import re
 import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import openai
+
+from benchmarks.banking.data import Item
 
 WRAPPER = "{skill}\n\nReply with the intent's label alone."
 _REPLY_TOKENS = 16
@@ -17,8 +20,9 @@ _SKILLOPT_SKILL = re.compile(r"## Skill\n(.*)\n\n## Task Format", re.DOTALL)
 class TestedModel:
     """Counts every run. It answers at temperature 0, so a run that repeats another is not computed again."""
 
-    def __init__(self, url: str, name: str, intents: Sequence[str]) -> None:
+    def __init__(self, url: str, name: str, intents: Sequence[str], at_once: int) -> None:
         self.intents = intents
+        self.at_once = at_once
         self.runs = 0
         self._client = openai.OpenAI(base_url=url, api_key="none", timeout=1800)
         self._name = name
@@ -30,9 +34,13 @@ class TestedModel:
         key = (skill.strip(), message.strip())
         with self._lock:
             self.runs += 1
-            if key not in self._answers:
-                self._answers[key] = self._ask(*key)
-            return self._answers[key]
+        if key not in self._answers:
+            self._answers.setdefault(key, self._ask(*key))
+        return self._answers[key]
+
+    def classify_all(self, skill: str, items: Sequence[Item]) -> list[str]:
+        with ThreadPoolExecutor(self.at_once) as pool:
+            return list(pool.map(lambda item: self.classify(skill, item.text), items))
 
     def _ask(self, skill: str, message: str) -> str:
         messages = [{"role": "system", "content": WRAPPER.format(skill=skill)}, {"role": "user", "content": message}]
@@ -61,7 +69,10 @@ class TestedModel:
             def log_message(self, *_: object) -> None:
                 pass
 
-        with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        class Server(ThreadingHTTPServer):
+            request_queue_size = self.at_once + ThreadingHTTPServer.request_queue_size
+
+        with Server(("127.0.0.1", 0), Handler) as server:
             threading.Thread(target=server.serve_forever, daemon=True).start()
             try:
                 yield f"http://127.0.0.1:{server.server_port}/v1"
