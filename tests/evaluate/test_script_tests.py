@@ -7,8 +7,10 @@ import pytest
 from tests.support.files import write_files
 from tests.support.skills import write_skill
 from upper.evaluate.options import TrialOptions
-from upper.evaluate.script_tests import is_script_test, run_script_tests
+from upper.evaluate.script_test_files import is_script_test
+from upper.evaluate.script_tests import run_script_tests
 from upper.evaluate.subject import load_subject
+from upper.skill.snapshot import Snapshot
 
 UNITTEST = '''
     import unittest
@@ -45,7 +47,7 @@ def trial_for(tmp_path, files):
     ],
 )
 def test_which_files_are_tests(path, is_test):
-    assert is_script_test(path) is is_test
+    assert is_script_test(path, Snapshot()) is is_test
 
 
 def test_a_skill_without_tests_has_no_trial(tmp_path):

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.findings.test_repair import AUDIT, FINDS_TWO, PROBLEM, fix, states
+from tests.findings.test_true_verdicts import NO_AHOY
 from tests.support import faulty
 from tests.support.model_server import call, cut_off, status
 from tests.support.repairs import FIXER, replace_in
@@ -33,6 +34,11 @@ def test_add_evals_asks_again_and_does_not_take_prose_for_a_clean_audit(upper, s
     assert upper("add-evals", skill, *AUDIT, *FIXER).code == 0
 
 
+def test_a_broken_submission_beside_finish_does_not_end_the_audit(upper, skill, model_server):
+    faulty.script_models(model_server, [[faulty.empty_test(), call("finish")], doubts("Is it right?")])
+    assert states(fix(upper, skill, *AUDIT)) == ["question"]
+
+
 def test_a_budget_of_one_call_at_a_time_ends_an_audit(upper, skill, model_server):
     faulty.script_models(model_server, [FINDS_TWO[0], call("finish")])
     flags = (*AUDIT, *NO_PATCH, "--price", "1000/1000", "--max-cost", 0.001)
@@ -61,3 +67,18 @@ def test_an_audit_is_paid_for_once_for_each_state_of_the_skill(upper, tmp_path, 
         outcome = fix(upper, skill, *AUDIT, "--max-runs", 0)
         assert (outcome["findings"], len(model_server.requests)) == ([], 2)
         assert "The audit found nothing." in outcome["notes"]
+
+
+def test_an_engine_that_is_down_says_nothing_about_a_complaint(upper, tmp_path, model_server):
+    down = tmp_path / "down"
+    down.touch()
+    skill = write_skill(tmp_path / "greet", agent=f"if os.path.exists({str(down)!r}): sys.exit('no route')")
+    faulty.script_models(model_server, [NO_AHOY, NO_AHOY])
+    flags = ("--problem", "it must say ahoy", *NO_PATCH)
+    outcome = fix(upper, skill, *flags)
+    (blocker,) = outcome["blockers"]
+    assert (outcome["status"], outcome["findings"], blocker["cause"]) == ("blocked", [], "environment")
+    assert "no route" in blocker["detail"]
+    assert "--problem" in blocker["next_step"]
+    down.unlink()
+    assert states(fix(upper, skill, *flags)) == ["reproduced"]

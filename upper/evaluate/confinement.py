@@ -7,7 +7,7 @@ from pathlib import Path
 
 from upper.evaluate.faults import TrialFault
 from upper.evaluate.requirements import REQUIREMENTS, with_requirements
-from upper.evaluate.script_test_files import is_script_test
+from upper.evaluate.script_test_files import is_test_path
 from upper.skill.dotenv import without_dotenv
 from upper.skill.snapshot import Snapshot
 from upper.system.events import warn
@@ -41,7 +41,7 @@ def package_folders(variables: dict[str, str]) -> list[Path]:
 
 def without_keys(files: Snapshot) -> Snapshot:
     """Leave out the .env files, but for those that are a test's input."""
-    return without_dotenv(files).changed(files.select(is_script_test))
+    return without_dotenv(files).changed(files.select(is_test_path))
 
 
 def _wheels_of(files: Snapshot) -> Snapshot:

@@ -5,6 +5,7 @@ import posixpath
 import re
 from typing import Literal
 
+from upper.evaluate.script_test_source import holds_python_tests
 from upper.skill.snapshot import Snapshot
 
 Runner = Literal["python", "node", "bats", "shell"]
@@ -22,8 +23,31 @@ _NOT_THE_SKILLS = {"evals", "node_modules", "assets", "templates", "examples", "
 _MARK = re.compile(r"\A(?:.*\n){0,2}?(?:#|//) upper: (generated|confined): true$", re.MULTILINE)
 
 
-def is_script_test(path: str) -> bool:
-    """Tell whether a file is a test, or only used by tests. A sample that the skill hands to the agent is neither."""
+def is_script_test(path: str, files: Snapshot) -> bool:
+    """Tell whether one of `files` is a test, or only used by tests.
+
+    Outside the test folders a Python file must hold tests, since a script may be called ab_test.py.
+    """
+    if not is_test_path(path):
+        return False
+    *folders, name = path.split("/")
+    if TEST_FOLDERS.intersection(folders) or not _NAMES["python"].fullmatch(name):
+        return True
+    text = files.text(path)
+    return text is None or mark_of(text) is not None or holds_python_tests(text)
+
+
+def script_tests_in(files: Snapshot) -> list[str]:
+    return [path for path in files if is_script_test(path, files)]
+
+
+def changed_script_tests(old: Snapshot, new: Snapshot) -> list[str]:
+    """Return the tests that differ. A file that was there stays what it was: no patch can make a script a test."""
+    return [path for path in old.changes_to(new) if is_script_test(path, old if path in old else new)]
+
+
+def is_test_path(path: str) -> bool:
+    """Tell whether a file's place or name is that of a test. A sample that the skill hands to the agent is none."""
     *folders, name = path.split("/")
     if (folders and folders[0] in _NOT_THE_SKILLS) or "node_modules" in folders:
         return False
@@ -33,8 +57,8 @@ def is_script_test(path: str) -> bool:
 
 
 def runner_of(path: str) -> Runner | None:
-    """Return what runs this file as a test. None for a helper, an input or a file of the skill itself."""
-    if not is_script_test(path) or "/fixtures/" in path:
+    """Return what runs a test of this name. None for a helper, an input or a file of the skill itself."""
+    if not is_test_path(path) or "/fixtures/" in path:
         return None
     for runner, pattern in _NAMES.items():
         if pattern.fullmatch(posixpath.basename(path)):

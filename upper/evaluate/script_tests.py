@@ -8,8 +8,7 @@ from upper.evaluate.faults import Deadline, TrialFault
 from upper.evaluate.grading.text_checks import check
 from upper.evaluate.masking import masked
 from upper.evaluate.options import TrialOptions
-from upper.evaluate.script_test_files import is_script_test as is_script_test
-from upper.evaluate.script_test_files import mark_of, marked_tests, npm_test_command, runner_of
+from upper.evaluate.script_test_files import is_script_test, mark_of, marked_tests, npm_test_command, runner_of
 from upper.evaluate.script_test_runners import Runners
 from upper.evaluate.subject import Subject
 from upper.results.trial import Assertion, Check, Trial, check_id
@@ -56,7 +55,7 @@ def _run_authors_tests(
     marked = marked_tests(subject.installed)
     paths = []
     for path in subject.installed if only is None else only:
-        if runner_of(path) and path not in marked:
+        if runner_of(path) and is_script_test(path, subject.installed) and path not in marked:
             paths.append(path)
     npm = npm_test_command(subject.installed) is not None
     if only is not None:

@@ -60,6 +60,7 @@ class _Hunt:
         self._store = store
         self._progress = store.load(skill.files)
         self._candidates: dict[str, Candidate] = {}
+        self._submissions: set[str] = set()
         self._has_unread_refusal = False
 
     def run(self) -> list[Reproduction]:
@@ -135,6 +136,9 @@ class _Hunt:
     def _heard(self, message: Message) -> None:
         if message.role == "assistant":
             self._has_unread_refusal = False
+            self._submissions = {call.id for call in message.tool_calls if call.name == "submit_test"}
+        elif message.is_error and message.tool_call_id in self._submissions:
+            self._has_unread_refusal = True
 
     def _test(self, call: SubmitRankedTest) -> str:
         if len(self._candidates) >= MOST_FINDINGS and call.path not in self._candidates:
@@ -168,7 +172,6 @@ class _Hunt:
         return paths
 
     def _note_refusal(self, call: SubmitRankedTest, state: FindingState, why: str) -> None:
-        self._has_unread_refusal = True
         if call.path not in self._candidates:
             self._progress.refused[call.path] = Finding(
                 summary=call.summary,

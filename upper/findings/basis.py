@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from upper.evaluate.script_tests import is_script_test
+from upper.evaluate.script_test_files import is_script_test
 from upper.skill.snapshot import Snapshot
 from upper.system.text import clip, estimated_tokens
 
@@ -53,7 +53,7 @@ def find_quotation(quote: str, skill: Snapshot) -> str | None:
     wanted = _bare(quote)
     if not wanted:
         return None
-    documents_first = sorted(skill, key=lambda path: (not path.endswith(".md"), is_script_test(path)))
+    documents_first = sorted(skill, key=lambda path: (not path.endswith(".md"), is_script_test(path, skill)))
     for path in documents_first:
         text = skill.text(path) or ""
         start = _bare(text).find(wanted)

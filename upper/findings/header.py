@@ -36,6 +36,6 @@ def reproduction_in(files: Snapshot, test: str) -> Reproduction:
 
     def belongs(path: str) -> bool:
         _, is_input, rest = path.partition("fixtures/")
-        return path == test or bool(is_input and is_script_test(path) and rest.split("/")[0] in code)
+        return path == test or bool(is_input and is_script_test(path, files) and rest.split("/")[0] in code)
 
     return Reproduction(Finding.model_validate(fields), files.select(belongs))

@@ -24,7 +24,7 @@ def files_to_send(files: Snapshot, room: int, mentions: str = "") -> dict[str, s
 
     for path in sorted(files, key=rank):
         name = posixpath.basename(path)
-        if path in chosen or is_script_test(path) or "node_modules/" in path:
+        if path in chosen or is_script_test(path, files) or "node_modules/" in path:
             continue
         if not (path.endswith(_SCRIPTS) or name in instructions or name in mentions):
             continue

@@ -9,6 +9,7 @@ from upper.author.material import reach_of
 from upper.author.writer import takes_requests
 from upper.documents.showing import show_files
 from upper.findings.basis import NoBasis
+from upper.findings.case_check import CaseDidNotRun
 from upper.findings.complaint import Complaint
 from upper.findings.conversation import Conversation
 from upper.findings.material import COMPLAINT_CHARACTERS, files_to_send
@@ -36,7 +37,8 @@ def reproduce(
 ) -> Reproduction:
     """Return the complaint's finding, with its test if one could be made to fail. It takes no name of a `known` one.
 
-    Raises ModelError if the model neither hands in a sound test nor gives up.
+    Raises ModelError if the model neither hands in a sound test nor gives up, and CaseDidNotRun if its case
+    cannot be tried.
     """
     return _Attempt(model, skill, complaint, known).run()
 
@@ -48,6 +50,7 @@ class _Attempt:
         self._tools = FindingTools(skill, complaint, known)
         self._answer: Reproduction | None = None
         self._last_refusal = ""
+        self._did_not_run: CaseDidNotRun | None = None
 
     def run(self) -> Reproduction:
         tools = [
@@ -60,6 +63,8 @@ class _Attempt:
         system = render("findings/complaint_system", style=self._tools.style, reach=reach_of(self._tools.subject))
         conversation = Conversation(self._model, system, [self._briefing()], tools)
         conversation.run(_STEPS, "findings/conclude", _STEPS_TO_CONCLUDE)
+        if self._did_not_run and not (self._answer and self._answer.finding.test):
+            raise self._did_not_run
         if self._answer is None:
             problem = f"{self._model.name} used up its turns before it could say whether the problem shows."
             raise ModelError(f"{problem} {self._last_refusal}".strip(), "bad_reply")
@@ -86,8 +91,14 @@ class _Attempt:
             raise self._refusal(str(error)) from error
 
     def _case(self, call: SubmitCase) -> str:
+        self._did_not_run = None
         try:
             return self._accept(self._tools.check_case(call))
+        except CaseDidNotRun as error:
+            if not error.may_lie_in_the_case:
+                raise
+            self._did_not_run = error
+            raise self._refusal(str(error)) from error
         except (Unsound, NoBasis) as error:
             raise self._refusal(str(error)) from error
 

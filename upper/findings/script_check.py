@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from upper.evaluate.options import TrialOptions
-from upper.evaluate.script_test_files import is_script_test
+from upper.evaluate.script_test_files import is_script_test, script_tests_in
 from upper.evaluate.script_tests import run_script_tests
 from upper.evaluate.subject import Subject
 from upper.findings.reproduction import Unsound
@@ -78,13 +78,13 @@ def _require_no_slip(trace: str, files: Snapshot) -> None:
         if raised and raised_in:
             # The first of a chain of exceptions may have been caught and turned into a failure.
             asserted = raised[1] in _ASSERTIONS or re.search(r"^(?:E +)?(?:AssertionError|Failed)\b", trace, re.M)
-            if is_script_test(raised_in) and not asserted:
+            if is_script_test(raised_in, files) and not asserted:
                 raise Unsound(f"The test's own code raised {raised[1]}. It must fail by an assertion.")
             return
     slip = _SLIP_IN_NODE.search(trace)
-    if slip and any(is_script_test(path) and path in slip[2] for path in files):
+    if slip and any(path in slip[2] for path in script_tests_in(files)):
         raise Unsound(f"The test's own code raised {slip[1]}. It must fail by an assertion.")
-    for path in filter(is_script_test, files):
+    for path in script_tests_in(files):
         if re.search(rf"{re.escape(path)}: line \d+: (?:syntax error|\w+: unbound variable)", trace):
             raise Unsound("The test's own shell code is broken.")
 
@@ -106,7 +106,8 @@ def _require_a_look_at_the_skill(
     subject: Subject, options: TrialOptions, test: str, suspect: str | None, failure: str
 ) -> None:
     """A test with a wrong path, or with its own copy of a documented command, fails just the same on a blank file."""
-    paths = [suspect] if suspect else [path for path in subject.installed if not is_script_test(path)]
+    files = subject.installed
+    paths = [suspect] if suspect else [path for path in files if not is_script_test(path, files)]
     blanked = replace(subject, files=subject.files.changed(dict.fromkeys(paths, File(b"\n", executable=True))))
     try:
         failed = _failing_checks(blanked, options, test)

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
-from upper.evaluate.script_test_files import Runner, is_script_test, mark_of, npm_test_command, runner_of
+from upper.evaluate.script_test_files import Runner, is_script_test, is_test_path, mark_of, npm_test_command, runner_of
 from upper.skill.snapshot import Snapshot
 
 Framework = Literal["unittest", "pytest", "node:test", "bats", "shell"]
@@ -40,7 +40,7 @@ class ScriptTestStyle:
     def fixtures(self) -> str:
         """Beside the tests, unless those lie among the scripts, where an input would count as part of the skill."""
         beside = posixpath.join(self.folder, "fixtures")
-        return beside if is_script_test(f"{beside}/input") else "tests/fixtures"
+        return beside if is_test_path(f"{beside}/input") else "tests/fixtures"
 
 
 def style_of(files: Snapshot) -> ScriptTestStyle:
@@ -60,7 +60,7 @@ def style_of(files: Snapshot) -> ScriptTestStyle:
 def _framework_of(path: str, files: Snapshot) -> Framework | None:
     runner = runner_of(path)
     text = files.text(path) or ""
-    if runner is None or mark_of(text):
+    if runner is None or mark_of(text) or not is_script_test(path, files):
         return None
     if runner == "python":
         if "TestCase" in text:

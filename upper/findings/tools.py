@@ -12,7 +12,7 @@ from upper.author.workbench import Workbench
 from upper.author.writer import case_ids, mark_services
 from upper.evaluate.script_test_files import is_script_test, runner_of, with_mark
 from upper.findings.basis import Basis, verify_basis
-from upper.findings.case_check import show_case_failure
+from upper.findings.case_check import CaseDidNotRun, show_case_failure
 from upper.findings.complaint import Complaint
 from upper.findings.header import with_header
 from upper.findings.reproduction import Reproduction, SearchedSkill, Unsound
@@ -95,7 +95,7 @@ class FindingTools(Workbench):
         suspect = self.allowed(call.file)
         if runner_of(path) is None:
             raise Unsound(f"No test runner would pick up {path}. Name it like {self.style.pattern}.")
-        if suspect not in self.files or is_script_test(suspect):
+        if suspect not in self.files or is_script_test(suspect, self.files):
             raise Unsound(f"`file` must be a script or document of the skill. It has: {self.listing()}")
         code = with_mark(path, call.code, "confined" if self._source == "audit" else "generated")
         added = Snapshot({**self._input_files(call.inputs, copies or {}), path: File(code.encode(errors="replace"))})
@@ -110,7 +110,7 @@ class FindingTools(Workbench):
         return Candidate(Reproduction(finding, added), code, failure)
 
     def check_case(self, call: SubmitCase) -> Candidate:
-        """Raises Unsound or NoBasis. The basis is looked up first, since agent runs cost money."""
+        """Raises Unsound, NoBasis or CaseDidNotRun. The basis is looked up first, since agent runs cost money."""
         self.say(f"try the case {call.case.id}")
         finding = self._finding(call, "")
         case = self._case_from(call.case, finding)
@@ -120,6 +120,8 @@ class FindingTools(Workbench):
             if case.id not in stored:
                 raise Unsound("The suite's format cannot hold this case. Write a simpler one.")
             failure = show_case_failure(self._skill, files, case.id)
+        except CaseDidNotRun:
+            raise
         except UpperError as error:
             raise Unsound(f"The case could not run: {error}") from error
         finding = finding.model_copy(update={"test": stored[case.id].file, "case": case.id, "file": SKILL_FILE})

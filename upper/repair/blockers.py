@@ -27,10 +27,10 @@ def tried(attempts: Sequence[Attempt]) -> list[str]:
     return [f"{attempt.summary} ({attempt.verdict}: {attempt.reason})" for attempt in attempts]
 
 
-def environment_blocker(repair: Repair, trials: Sequence[Trial]) -> Blocker:
+def environment_blocker(repair: Repair, trials: Sequence[Trial], fix_command: str | None = None) -> Blocker:
     detail = clip(trials[0].error or trials[0].stderr or "the trial gave no result", 600)
     step = _BY_FAULT.get(trials[0].fault or "", "Mend what the error names")
-    again = f"{step}, then run `{command(repair, 'fix')}` again."
+    again = f"{step}, then run `{fix_command or command(repair, 'fix')}` again."
     cases = list(dict.fromkeys(trial.case_id for trial in trials))
     return Blocker(cause="environment", cases=cases, detail=detail, next_step=again)
 

@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from upper.evaluate.script_test_files import is_script_test
+from upper.evaluate.script_test_files import changed_script_tests
 from upper.repair.claims import Claim
 from upper.repair.findings import script_trial, with_script_tests
 from upper.repair.gate import GateResult, Sampler, prove_no_harm
 from upper.repair.journal import Patch
 from upper.repair.neighbour_test import NeighbourTest
 from upper.repair.run import RepairRun
+from upper.repair.vanished_tests import wrongly_vanished
 from upper.repair.version import Plan, Version
 from upper.results.proof import Judged, NetGain
-from upper.results.trial import Trial
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Candidate:
     def with_the_old_tests(self) -> Version:
         """The patched skill without the patch's changes to script tests, which cannot speak for it."""
         old, new = self.old.files, self.new.files
-        restored = {path: file for path, file in new.changes_to(old).items() if is_script_test(path)}
+        restored = {path: old.get(path) for path in changed_script_tests(old, new)}
         return self.run.repair.version(new.changed(restored))
 
     @cached_property
@@ -97,24 +97,10 @@ def _switched_off_tests(candidate: Candidate) -> GateResult | None:
         return None
     ran = {check.id for check in before.checks if check.passed is not None}
     lost = [check.text for check in after.checks if check.passed is None and check.id in ran]
-    known, now = {check.id for check in before.checks}, {check.id for check in after.checks}
-    # A file that could not be imported is one failing test, which gives way to its real ones.
-    if now <= known:
-        gone = [check.text for check in before.failed_checks if check.id not in now]
-        lost += gone if _changes_settings(candidate) else _without_parameters_that_went(gone, after)
+    lost += wrongly_vanished(before.checks, after.checks, candidate.old.files, candidate.with_the_old_tests.files)
     if not lost:
         return None
     return GateResult("rejected", "no_gain", f"With the patch, this is skipped and not passed: {lost[0]}", [])
-
-
-def _changes_settings(candidate: Candidate) -> bool:
-    return any(path.endswith((".toml", ".ini", ".cfg")) for path in candidate.old.files.changes_to(candidate.new.files))
-
-
-def _without_parameters_that_went(gone: list[str], after: Trial) -> list[str]:
-    """A test that runs once for each command in SKILL.md rightly loses the run of a command that is removed."""
-    still_run = {check.text.partition("[")[0] for check in after.checks}
-    return [text for text in gone if text.partition("[")[0] not in still_run]
 
 
 def search_for_harm(candidate: Candidate) -> GateResult:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from upper.evaluate.script_test_files import runner_of
+from upper.evaluate.script_test_files import changed_script_tests, runner_of
 from upper.evaluate.script_tests import run_script_tests
 from upper.findings.complaint import Complaint
 from upper.repair.finding_comparison import draw_comparison, stored_comparison
@@ -105,7 +105,7 @@ def with_reproductions(settings: GuardSettings, journal: Journal, user_words: st
 
 
 def changed_test_files(old: Version, new: Version) -> list[str]:
-    return [path for path, file in old.files.changes_to(new.files).items() if file and runner_of(path)]
+    return [path for path in changed_script_tests(old.files, new.files) if path in new.files and runner_of(path)]
 
 
 def as_it_stands(run: RepairRun, item: Found) -> Finding:

@@ -183,6 +183,8 @@ class Searched(BaseModel):
     found: list[Found]
     folder: str | None = None
     """For an audit, the digest of the user's folder at the time."""
+    blocker: Blocker | None = None
+    """What kept a complaint's case from running."""
 
 
 class Cleared(BaseModel):

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from upper.evaluate.script_test_files import is_script_test
+from upper.evaluate.script_test_files import changed_script_tests
 from upper.findings.basis import Basis, NoBasis, find_quotation, verify_basis
-from upper.findings.case_check import show_case_failure
+from upper.findings.case_check import CaseDidNotRun, show_case_failure
 from upper.findings.reproduction import Unsound
 from upper.findings.script_check import describe_failure, show_failure
 from upper.repair.candidate import Candidate, broken_script_tests, search_for_harm
@@ -77,7 +77,7 @@ def cannot_run(candidate: Candidate, tests: Sequence[str]) -> GateResult | None:
 def neutralised_reproduction(candidate: Candidate) -> GateResult | None:
     """Refuse a patch with which a finding's test passes only thanks to what the patch does to the tests."""
     run, old, new = candidate.run, candidate.old, candidate.new
-    if old.plan_error or new.plan_error or not any(map(is_script_test, old.files.changes_to(new.files))):
+    if old.plan_error or new.plan_error or not changed_script_tests(old.files, new.files):
         return None
     for item in with_script_tests(run.repair.journal):
         test = str(item.finding.test)
@@ -96,6 +96,8 @@ def prove_shows_fault(candidate: Candidate, claim: ShowsFault) -> GateResult:
         found = _check_the_users_tests(candidate)
     except (Unsound, NoBasis) as error:
         return GateResult("rejected", "no_gain", f"It reproduces no fault. {error}", [])
+    except CaseDidNotRun as error:
+        return GateResult("inconclusive", "environment", str(error), [error.trials[0].case_id])
     journal = candidate.run.repair.journal
     journal.append(Searched(key=candidate.patch.files, fix=len(journal.all(Began)), found=found))
     names = [str(item.finding.case or item.finding.test) for item in found]
@@ -111,7 +113,7 @@ def _check_the_users_tests(candidate: Candidate) -> list[Found]:
     if not tests and not cases:
         raise Unsound("It adds no eval case, and no script test that fails.")
     found = []
-    inputs = [path for path in old.files.changes_to(new.files) if is_script_test(path)]
+    inputs = changed_script_tests(old.files, new.files)
     for test in tests:
         failure = show_failure(new.subject, run.repair.options, test, None, patch.user_words)
         finding = _finding(candidate, failure).model_copy(update={"test": test})

@@ -7,11 +7,13 @@ from functools import partial
 from upper.evaluate.script_test_files import marked_tests
 from upper.findings.audit import audit
 from upper.findings.audit_progress import ProgressFile
+from upper.findings.case_check import CaseDidNotRun
 from upper.findings.complaint import Complaint
 from upper.findings.header import reproduction_in
 from upper.findings.reproduce import reproduce
 from upper.findings.reproduction import Reproduction
-from upper.repair.commands import command
+from upper.repair.blockers import environment_blocker
+from upper.repair.commands import command, fix_again
 from upper.repair.findings import found_in, script_trial
 from upper.repair.journal import Began, Found, Searched, Settled, Synced
 from upper.repair.run import RepairRun
@@ -63,17 +65,32 @@ class FindFaults:
         self._done.add(task.key)
         if isinstance(task, Audit):
             _audit_once(run, task)
-            return
-        journal = run.repair.journal
+        else:
+            _look(run, task)
+
+
+def _look(run: RepairRun, task: Look) -> None:
+    journal = run.repair.journal
+    fix = len(journal.all(Began))
+    try:
         found = [_stored(run, reproduction, task.user_words) for reproduction in task.find()]
-        if found:
-            journal.append(Searched(key=task.key, fix=len(journal.all(Began)), found=found))
-            emit(FaultsFound(run.repair.name, [item.finding for item in found]))
+    except CaseDidNotRun as error:
+        # The case is in no suite, so the blocker names none.
+        blocker = environment_blocker(run.repair, error.trials, fix_again(run)).model_copy(update={"cases": []})
+        journal.append(Searched(key=task.key, fix=fix, found=[], blocker=blocker))
+        return
+    if found:
+        journal.append(Searched(key=task.key, fix=fix, found=found))
+        emit(FaultsFound(run.repair.name, [item.finding for item in found]))
 
 
 def unreproduced_blocker(run: RepairRun) -> Blocker | None:
     """Return why this command's complaint leads to no repair, if it does not."""
-    for item in found_in(run.repair.journal):
+    journal = run.repair.journal
+    for record in journal.all(Searched):
+        if record.blocker and record.fix == len(journal.all(Began)):
+            return record.blocker
+    for item in found_in(journal):
         finding = item.finding
         if finding.source in ("complaint", "session") and not finding.test:
             detail = "The problem could not be reproduced, so nothing was changed for it."

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from upper.evaluate.script_tests import is_script_test
+from upper.evaluate.script_test_files import script_tests_in
 from upper.repair.guards.change import Change
 
 _HOOKS = re.compile(r"conftest\.py|pytest\.ini|sitecustomize\.py")
@@ -16,7 +16,7 @@ _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 def altered_tests(change: Change) -> list[str]:
     """The test files that the patch changes other than by adding tests, and new files that could switch tests off."""
-    has_tests = any(is_script_test(path) and not change.in_suite(path) for path in change.old)
+    has_tests = any(not change.in_suite(path) for path in script_tests_in(change.old))
     hooks = [path for path in change.paths if has_tests and is_test_hook(path) and not change.in_suite(path)]
     edited = [path for path in change.test_paths if path in change.old and not _only_grows(change, path)]
     return sorted({*hooks, *edited})
