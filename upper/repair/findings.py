@@ -7,7 +7,7 @@ from upper.evaluate.script_tests import run_script_tests
 from upper.findings.complaint import Complaint
 from upper.repair.finding_comparison import draw_comparison, stored_comparison
 from upper.repair.guards import GuardSettings
-from upper.repair.journal import Began, Found, Journal, Searched
+from upper.repair.journal import Began, Found, Journal
 from upper.repair.run import RepairRun
 from upper.repair.unsearched import unsearched_patches
 from upper.repair.version import Version
@@ -17,10 +17,9 @@ from upper.results.trial import Trial, check_id
 
 def found_in(journal: Journal) -> list[Found]:
     """Return every finding of the repair. A complaint that could not be reproduced lasts until the next `fix`."""
-    latest = {record.key: record for record in journal.all(Searched)}
     this_fix = len(journal.all(Began))
     found = []
-    for record in latest.values():
+    for record in journal.searches:
         for item in record.found:
             if item.finding.test or item.finding.source == "audit" or record.fix == this_fix:
                 found.append(item)
@@ -72,7 +71,7 @@ def findings_of(run: RepairRun) -> list[Finding]:
 
 def finding_for(run: RepairRun, complaint: Complaint) -> Finding | None:
     """Return what became of a complaint, if it has been looked into."""
-    for record in reversed(run.repair.journal.all(Searched)):
+    for record in run.repair.journal.searches:
         if record.key == complaint.key:
             return as_it_stands(run, record.found[0]) if record.found else None
     return None

@@ -254,6 +254,11 @@ class Journal:
         return list({record.attempt.number: record.attempt for record in self.all(Decided)}.values())
 
     @property
+    def searches(self) -> list[Searched]:
+        """The latest record of each search."""
+        return list({record.key: record for record in self.all(Searched)}.values())
+
+    @property
     def next_number(self) -> int:
         return max([0, *self.patches, *(attempt.number for attempt in self.attempts)]) + 1
 

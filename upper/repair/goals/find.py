@@ -49,7 +49,7 @@ class FindFaults:
     def next_task(self, run: RepairRun) -> Look | Audit | None:
         journal = run.repair.journal
         finished = set(self._done)
-        for record in journal.all(Searched):
+        for record in journal.searches:
             if any(item.finding.test for item in record.found):
                 finished.add(record.key)
         for look in _looks(run, self._complaints):
