@@ -13,7 +13,7 @@ def drop_removed_findings(run: RepairRun) -> None:
     if tip.plan_error:
         return  # A case that does not load is not removed.
     removed = [item for item in found_in(journal) if _was_removed(journal, item, tip.files, tip.cases)]
-    for record in {record.key: record for record in journal.all(Searched)}.values():
+    for record in journal.searches:
         kept = [item for item in record.found if item not in removed]
         if kept != record.found:
             journal.append(record.model_copy(update={"found": kept}))
