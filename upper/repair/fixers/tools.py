@@ -1,4 +1,4 @@
-"""The investigating fixer's tools. Edits live in memory, so nothing that a command writes can join a patch."""
+"""The investigating fixer's tools. Edits live in memory, so no file joins a patch unless the fixer names it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,6 +18,7 @@ from upper.suite.model import AgentJudge, Case, ScriptJudge
 from upper.system.text import plural
 
 _PICTURES_IN_A_BRIEFING = 4
+_COPY = "Create or replace a file with text that `run` wrote to ../work/. Use it to make many edits by script."
 
 
 class Edit(BaseModel):
@@ -30,6 +31,11 @@ class Edit(BaseModel):
 class Write(BaseModel):
     path: str
     content: str
+
+
+class Copy(BaseModel):
+    source: str = Field(description="Such as ../work/renumbered.md")
+    path: str
 
 
 class Delete(BaseModel):
@@ -56,6 +62,7 @@ class FixerTools(InvestigatingTools):
             *super().tools(),
             Tool("edit_file", "Replace an exact piece of a file.", Edit, self._edit),
             Tool("write_file", "Create a file, or replace one whole.", Write, self._write),
+            Tool("copy_file", _COPY, Copy, self._copy),
             Tool("delete_file", "Delete a file.", Delete, self._delete),
         ]
 
@@ -113,6 +120,13 @@ class FixerTools(InvestigatingTools):
     def _write(self, call: Write) -> str:
         self.say(f"write {call.path}")
         return self._save(self.allowed(call.path), call.content)
+
+    def _copy(self, call: Copy) -> str:
+        self.say(f"copy {call.source} to {call.path}")
+        text = self.file_at(call.source).text
+        if text is None:
+            raise ToolFailure(f"{call.source} is not text.")
+        return self._save(self.allowed(call.path), text)
 
     def _save(self, path: str, text: str) -> str:
         if path in self.files and self.files[path].link:
