@@ -82,3 +82,16 @@ def test_an_engine_that_is_down_says_nothing_about_a_complaint(upper, tmp_path, 
     assert "--problem" in blocker["next_step"]
     down.unlink()
     assert states(fix(upper, skill, *flags)) == ["reproduced"]
+
+
+def test_a_full_audit_says_that_there_may_be_more(upper, skill, model_server, monkeypatch):
+    monkeypatch.setattr("upper.findings.audit.MOST_FINDINGS", 1)
+    faulty.script_models(model_server, [FINDS_TWO[0], call("finish")])
+    assert "another may find more" in " ".join(upper("add-evals", skill, *AUDIT, *FIXER).err.split())
+
+
+def test_a_model_is_told_when_it_gets_only_part_of_a_file(upper, skill, model_server, monkeypatch):
+    monkeypatch.setattr("upper.findings.audit.AUDIT_CHARACTERS", 30)
+    faulty.script_models(model_server, [call("finish")])
+    upper("add-evals", skill, *AUDIT, *FIXER)
+    assert "only its start and end are shown" in model_server.requests[0].text

@@ -68,6 +68,8 @@ class _Hunt:
         self._check_kept_tests()
         if not progress.hunt_ended:
             self._hunt()
+        if len(self._candidates) >= MOST_FINDINGS:
+            warn(f"An audit takes at most {MOST_FINDINGS} findings. Once these are mended, another may find more.")
         unproven = [*progress.questions, *progress.refused.values()]
         return [*self._after_a_second_reading(), *map(Reproduction, unproven)]
 
