@@ -87,7 +87,7 @@ def test_an_engine_that_is_down_says_nothing_about_a_complaint(upper, tmp_path, 
 def test_a_full_audit_says_that_there_may_be_more(upper, skill, model_server, monkeypatch):
     monkeypatch.setattr("upper.findings.audit.MOST_FINDINGS", 1)
     faulty.script_models(model_server, [FINDS_TWO[0], call("finish")])
-    assert "another may find more" in " ".join(upper("add-evals", skill, *AUDIT, *FIXER).err.split())
+    assert "another may find more" in " ".join(upper("add-evals", skill, *AUDIT, *FIXER).out.split())
 
 
 def test_a_model_is_told_when_it_gets_only_part_of_a_file(upper, skill, model_server, monkeypatch):
