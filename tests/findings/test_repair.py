@@ -233,3 +233,11 @@ def test_a_complaint_or_the_folders_own_name_is_no_path(upper, skill, monkeypatc
     assert "--problem" in upper("fix", skill, "it gives the wrong total").err
     monkeypatch.chdir(skill)
     assert "leave its name out" in upper("status", skill.name).err
+
+
+def test_the_fixer_is_sent_a_long_file_at_fault(upper, skill, model_server):
+    script = skill / "scripts/total.py"
+    script.write_text(script.read_text() + "# A remark.\n" * 4000 + "# The last remark.\n")
+    faulty.script_models(model_server, [faulty.separator_test()], [SEPARATOR])
+    assert states(fix(upper, skill, *PROBLEM)) == ["fixed"]
+    assert "# The last remark." in fixer_requests(model_server)[0].text

@@ -13,6 +13,8 @@ from upper.skill.snapshot import Snapshot
 from upper.system.prompts import quote, render
 
 _INLINE_CHARACTERS = 40_000
+_SUSPECT_CHARACTERS = 80_000
+"""The fixer has to read the file at fault anyway, so that one may be longer."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,11 @@ def _files_to_send(files: Snapshot, finding: Finding) -> dict[str, str]:
     mentions = f"{chosen[test]} {finding.detail}"
     named = [path for path in files if path.rpartition("/")[2] in mentions]
     room = _INLINE_CHARACTERS
-    for path in [finding.file or SKILL_FILE, *named, SKILL_FILE]:
+    suspect = finding.file or SKILL_FILE
+    for path in [suspect, *named, SKILL_FILE]:
         text = files.text(path)
-        if text and path not in chosen and len(text) <= room:
+        most = _SUSPECT_CHARACTERS if path == suspect else room
+        if text and path not in chosen and len(text) <= most:
             chosen[path] = text
             room -= len(text)
     return chosen
