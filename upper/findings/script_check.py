@@ -52,7 +52,7 @@ def describe_failure(failed: list[Check]) -> str:
     """The runner's own verdict on the file is left out where single tests explain it."""
     telling = [check for check in failed if check.text.startswith("the test ")] or failed
     each = max(_FAILURE_CHARACTERS // max(len(telling), 1), 600)
-    return "\n\n".join(f"This check FAILED: {check.text}\n{clip(check.evidence, each)}" for check in telling[:10])
+    return "\n\n".join(f"FAILED: the check that {check.text}\n{clip(check.evidence, each)}" for check in telling[:10])
 
 
 def _failing_checks(subject: Subject, options: TrialOptions, test: str) -> list[Check]:
