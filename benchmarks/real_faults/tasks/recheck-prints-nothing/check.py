@@ -16,6 +16,8 @@ Path("page.md").write_text("Start\nThen see step 7.\n")
 
 for state in ("not staged", "staged"):
     for span in spans:
-        done = subprocess.run(["bash", "-c", span.replace("<file>", "page.md")], capture_output=True, text=True)
+        # A right fix may leave the commit to compare with for the reader to fill in.
+        command = re.sub(r"<[\w-]+>", "HEAD", span.replace("<file>", "page.md"))
+        done = subprocess.run(["bash", "-c", command], capture_output=True, text=True)
         assert "see step 7" in done.stdout, f"nothing is found when the change is {state}: {span}"
     subprocess.run([*git, "add", "page.md"], check=True)
