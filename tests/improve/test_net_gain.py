@@ -4,7 +4,7 @@ import pytest
 
 import upper as library
 from tests.support.model_server import call, status
-from tests.support.repairs import FIXER, edits, fixer_requests, try_edit
+from tests.support.repairs import FIXER, edits, fixer_requests, replace_in, script_fixer, try_edit
 from tests.support.skills import engine_calls, says, write_skill
 
 # The skill lists what the agent knows. A request names its kind, and only a known kind is sorted.
@@ -52,6 +52,31 @@ def test_fix_proves_its_best_candidate_on_cases_that_the_fixer_never_saw(upper, 
     assert len(shown) == 13 and len(attempt["kept_back"]) == 27 and not shown & set(attempt["kept_back"])
     assert "Kinds matter." in asked[1].text and "Please know" in asked[1].text
     assert "cases/pears-1" not in asked[2].text
+
+
+def test_a_candidate_builds_on_the_best_so_far_and_a_worse_one_is_dropped(upper, skill, model_server):
+    replace_in(skill / "SKILL.md", "plums and apples", "plums")
+    script_fixer(
+        model_server,
+        edits("plums", "plums apples"),
+        edits("apples", "figs"),
+        edits("apples", "apples pears", summary="Know all"),
+    )
+    outcome = upper("fix", skill, *FIXER, "--accept", "net", "--json").json["skills"][0]
+    (attempt,) = outcome["attempts"]
+    assert outcome["status"] == "passed" and "+Know plums apples pears" in attempt["diff"]
+    _, second, third = fixer_requests(model_server)
+    assert "Know plums apples" in second.text and "It broke these" not in second.text
+    assert "+Know plums figs" in third.text and "It broke these" in third.text
+
+
+def test_a_refused_line_goes_back_to_the_fixer_and_the_budget_keeps_room_for_the_proof(upper, skill, model_server):
+    replace_in(skill / "SKILL.md", "plums and apples", "plums")
+    too_long = "plums pears" + "\nMore." * 70
+    script_fixer(model_server, edits("plums", too_long), edits(too_long, "plums pears"))
+    outcome = upper("fix", skill, *FIXER, "--accept", "net", "--max-runs", 80, "--json").json["skills"][0]
+    assert [attempt["reason"] for attempt in outcome["attempts"]] == ["net_gain"]
+    assert "--max-growth" in fixer_requests(model_server)[1].text
 
 
 def test_a_wrong_way_to_accept_is_named(skill):

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from upper.evaluate.fingerprint import fingerprint_of
 
 LEAST_CASES = 10
-MOST_IN_A_SAMPLE = 24
+MOST_IN_A_SAMPLE = 60
 MOST_IN_A_PROOF = 60
 
 
@@ -16,7 +16,9 @@ class Split:
     def __init__(self, case_ids: Iterable[str]) -> None:
         self._order = sorted(case_ids, key=fingerprint_of)
         self.training = self._order[: len(self._order) // 2]
-        self._sample_size = max(1, min(MOST_IN_A_SAMPLE, len(self._order) // 3))
+        # The fixer sees a third, and more where the proof can spare them.
+        spare = min(len(self.training), len(self._order) - MOST_IN_A_PROOF)
+        self._sample_size = min(MOST_IN_A_SAMPLE, max(1, len(self._order) // 3, spare))
 
     @property
     def steps_in_a_round(self) -> int:

@@ -1,13 +1,13 @@
 """The fixer for capable models: it reads, searches, runs and edits before it answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from upper.models.protocol import Message, Model
 from upper.models.tool_loop import Tool, ToolFailure, run_tools
-from upper.repair.fixers.protocol import Brief, NoPatch, Proposal
+from upper.repair.fixers.protocol import Brief, NoPatch, Objection, Proposal
 from upper.repair.fixers.tools import FixerTools
 from upper.repair.git.links import resolve
 from upper.skill.model import SKILL_FILE
@@ -62,7 +62,7 @@ class InvestigatingFixer:
         own = brief.files.select(lambda path: not brief.subject.suite.owns(path))
         inline = inline_files(own, brief.hint.files if brief.hint else ())
         briefing = render(task, brief=brief, inline=inline)
-        return investigate(self._model, system, briefing, FixerTools(brief), [extra, *brief.tools])
+        return investigate(self._model, system, briefing, FixerTools(brief), [extra, *brief.tools], brief.objection)
 
 
 def investigate(
@@ -71,7 +71,7 @@ def investigate(
     task: str,
     workbench: FixerTools,
     extra_tools: Sequence[Tool] = (),
-    objection: Callable[[Snapshot], str | None] | None = None,
+    objection: Objection | None = None,
 ) -> Proposal | NoPatch:
     """Let the model work until it proposes a patch or gives up. A patch with an `objection` goes back to it."""
     start = workbench.files

@@ -14,6 +14,9 @@ from upper.skill.lint import Finding
 from upper.skill.snapshot import Snapshot
 from upper.suite.model import Case
 
+Objection = Callable[[Snapshot], str | None]
+"""Says why the edited files would not do. The fixer hears it at once, and can go on."""
+
 
 @dataclass(frozen=True)
 class Refused:
@@ -47,6 +50,7 @@ class Brief:
     """A goal's own wording of the task, in place of the usual account of the failures."""
     tools: Sequence[Tool] = ()
     """Tools that the task speaks of, besides the fixer's own."""
+    objection: Objection | None = None
 
     @property
     def trials(self) -> list[Trial]:

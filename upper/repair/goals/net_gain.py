@@ -1,36 +1,23 @@
 """Raise a large suite's pass rate step by step: learn from a sample, and prove on cases that were not shown."""
 
-from dataclasses import dataclass
-
 from upper.improve.sampling import MOST_IN_A_PROOF, Split
 from upper.repair.blockers import environment_blocker, tried
-from upper.repair.briefing import failure_of
 from upper.repair.claims import GainsOverall
 from upper.repair.commands import command
-from upper.repair.fixer_notes import FixerNotes
 from upper.repair.fixers.protocol import NoPatch, Proposal
-from upper.repair.goals.own_task import ask_fixer
 from upper.repair.history import CaseHistory
 from upper.repair.journal import Shown
 from upper.repair.loop import Answer
 from upper.repair.net_proof import describe
+from upper.repair.refining import refine
 from upper.repair.review import Submission
 from upper.repair.run import RepairRun
-from upper.repair.screening import best_candidate
 from upper.results.repair import Attempt, Blocker
-from upper.skill.diff import unified_diff
-from upper.system.events import activity
-from upper.system.prompts import render
 
 _MISSES_IN_A_ROW = 2
 
-
-@dataclass(frozen=True)
-class Sample:
-    """One step's cases, each run on the last version."""
-
-    passing: list[CaseHistory]
-    failing: list[CaseHistory]
+Sample = list[CaseHistory]
+"""One step's cases, each run on the last version."""
 
 
 class GainOverall:
@@ -61,12 +48,16 @@ class GainOverall:
         run.count_attempt()
         self._misses += 1
         journal = run.repair.journal
-        shown = list(dict.fromkeys(case.case_id for case in [*task.failing, *task.passing]))
+        shown = list(dict.fromkeys(case.case_id for case in task))
         journal.append(Shown(cases=shown))
-        best = best_candidate(run, self._candidates(run, task), task.failing, task.passing)
-        if best is None:
+        split = Split(run.repair.tip.cases)
+        refused = [_without_case_names(attempt) for attempt in _own_attempts(run) if not attempt.commit]
+        best = refine(run, task, refused, proof_runs=2 * len(split.proof(journal.seen)))
+        if isinstance(best, NoPatch) and best.next_step:
+            self._finding = best
+        if not isinstance(best, Proposal):
             return None
-        proof = Split(run.repair.tip.cases).proof(journal.seen)
+        proof = split.proof(journal.seen)
         return Submission(**vars(best), author="fixer", claim=GainsOverall(cases=proof), about=shown, kept_back=proof)
 
     def _next_sample_with_failures(self, run: RepairRun) -> Sample | None:
@@ -81,32 +72,9 @@ class GainOverall:
             scored = [case for case in _histories(run, ids) if case.known]
             if not scored:
                 break  # The engine gives no scores, and more samples would only repeat its error.
-            failing = [case for case in scored if not case.known[-1].passed]
-            if failing:
-                return Sample([case for case in scored if case.known[-1].passed], failing)
+            if not all(case.known[-1].passed for case in scored):
+                return scored
         return None
-
-    def _candidates(self, run: RepairRun, sample: Sample) -> list[Proposal]:
-        notes = FixerNotes(run.repair.folder) if run.settings.keep_notes else None
-        refused = [_without_case_names(attempt) for attempt in _own_attempts(run) if not attempt.commit]
-        failures = [failure_of(case) for case in sample.failing]
-        proposals: list[Proposal] = []
-        for number in range(1, run.settings.candidates + 1):
-            task = render(
-                "improve/net_task",
-                sample=sample,
-                notes=notes,
-                others=[unified_diff(run.repair.tip_files, other.files) for other in proposals],
-            )
-            with activity(f"Writing candidate {number} of {run.settings.candidates}"):
-                answer = ask_fixer(run, task, refused, failures, [notes.tool] if notes else [])
-            if isinstance(answer, NoPatch):
-                if answer.next_step and not proposals:
-                    self._finding = answer
-                break
-            if all(answer.files != other.files for other in proposals):
-                proposals.append(answer)
-        return proposals
 
     def _what_is_left(self, run: RepairRun) -> Blocker | None:
         """Return a blocker for the cases that still fail. Too many to run for the report's sake stay unrun."""
@@ -144,6 +112,4 @@ def _without_case_names(attempt: Attempt) -> Attempt:
     """The fixer learns how a proof went, and nothing about its cases."""
     if attempt.net_gain:
         return attempt.model_copy(update={"detail": f"On the cases kept from you: {describe(attempt.net_gain)}."})
-    if attempt.reason == "leak":
-        return attempt.model_copy(update={"detail": "It copies from a case. State the general rule instead."})
     return attempt
