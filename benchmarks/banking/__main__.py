@@ -66,7 +66,7 @@ def main() -> None:
     parser.add_argument("--tested-url", required=True, help="a Chat Completions server, such as Ollama's")
     parser.add_argument("--tested-model", required=True)
     parser.add_argument("--intents", choices=list(INTENTS), default="scored")
-    parser.add_argument("--upper-settings", type=json.loads, default={}, help='for upper.fix: {"candidates": 1}')
+    parser.add_argument("--upper-settings", type=json.loads, default={}, help='for upper.fix: {"candidates": 3}')
     parser.add_argument("--at-once", type=int, default=1, help="how many requests the tested server gets at a time")
     parser.add_argument("--max-runs", type=int, default=500)
     parser.add_argument("--skillopt", help="the path of your skillopt-train")

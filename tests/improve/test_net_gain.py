@@ -62,7 +62,7 @@ def test_a_candidate_builds_on_the_best_so_far_and_a_worse_one_is_dropped(upper,
         edits("apples", "figs"),
         edits("apples", "apples pears", summary="Know all"),
     )
-    outcome = upper("fix", skill, *FIXER, "--accept", "net", "--json").json["skills"][0]
+    outcome = upper("fix", skill, *FIXER, "--accept", "net", "--candidates", 3, "--json").json["skills"][0]
     (attempt,) = outcome["attempts"]
     assert outcome["status"] == "passed" and "+Know plums apples pears" in attempt["diff"]
     _, second, third = fixer_requests(model_server)
@@ -74,7 +74,8 @@ def test_a_refused_line_goes_back_to_the_fixer_and_the_budget_keeps_room_for_the
     replace_in(skill / "SKILL.md", "plums and apples", "plums")
     too_long = "plums pears" + "\nMore." * 70
     script_fixer(model_server, edits("plums", too_long), edits(too_long, "plums pears"))
-    outcome = upper("fix", skill, *FIXER, "--accept", "net", "--max-runs", 80, "--json").json["skills"][0]
+    flags = ("--accept", "net", "--candidates", 3, "--max-runs", 80)
+    outcome = upper("fix", skill, *FIXER, *flags, "--json").json["skills"][0]
     assert [attempt["reason"] for attempt in outcome["attempts"]] == ["net_gain"]
     assert "--max-growth" in fixer_requests(model_server)[1].text
 

@@ -33,7 +33,7 @@ def fix(
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say the likely runs, cost and time.")] = False,
     cover: Annotated[bool, Option("--cover", help="First add cases for rules that have none.")] = False,
-    candidates: Annotated[int, Option(min=1, metavar="N", help="With --accept net: patches to try at each step.")] = 3,
+    candidates: Annotated[int, Option(min=1, metavar="N", help="With --accept net: patches to try at each step.")] = 1,
     changed_since: ChangedSince = None,
     push: Annotated[bool, Option("--push", help="Push the repair's branch, never with force.")] = False,
     pull_request: Annotated[bool, Option("--pr", help="Push, and open or update a pull request with gh.")] = False,

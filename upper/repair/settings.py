@@ -22,7 +22,7 @@ class FixSettings:
     """A patch must be judged better, which needs no failing case."""
     wish: str | None = None
     accept: str = "strict"
-    candidates: int = 3
+    candidates: int = 1
     """With `net`, how many patches the fixer writes at each step."""
     keep_notes: bool = True
     """With `net`, whether the fixer keeps notes from one step to the next."""

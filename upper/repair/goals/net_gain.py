@@ -110,6 +110,6 @@ def _own_attempts(run: RepairRun) -> list[Attempt]:
 
 def _without_case_names(attempt: Attempt) -> Attempt:
     """The fixer learns how a proof went, and nothing about its cases."""
-    if attempt.net_gain:
+    if attempt.net_gain and attempt.reason != "leak":
         return attempt.model_copy(update={"detail": f"On the cases kept from you: {describe(attempt.net_gain)}."})
     return attempt
