@@ -66,7 +66,10 @@ def test_losing_a_worker_midway_gives_the_local_result(upper, tmp_path, cluster,
 
     threading.Thread(target=kill_one, daemon=True).start()
     remote = upper("run", skill, "--scheduler", cluster.address, "--json").json
-    assert {int(mark.name) for mark in marks.iterdir()} == {worker.pid for worker in cluster.workers}
+    # An agent that starts just as its worker dies is adopted, and names a third parent.
+    parents = {int(mark.name) for mark in marks.iterdir()}
+    assert parents >= {worker.pid for worker in cluster.workers}
+    assert os.getpid() not in parents
     assert cluster.workers[0].poll() is not None
     monkeypatch.setenv("SHOP_TOKEN", "local-0123456789")
     local = upper("run", skill, "--json").json

@@ -52,7 +52,7 @@ def test_a_whole_fix_with_claude_code_as_engine_and_fixer(real_agents, upper, tm
     commit_all(tmp_path)
     steps = [
         action("read_file", path="SKILL.md", first_line=None),
-        action("edit_file", path="SKILL.md", old="Greet the user.", new="Greet the user like a sailor."),
+        action("edit_file", path="SKILL.md", old="Greet the user.", new="Greet the user like a sailor.", every=None),
         action("propose_patch", cause="instructions", summary="Say how to greet", evidence="It named no style."),
     ]
     real_agents.respond = lambda seen: steps.pop(0) if "StructuredOutput" in seen.tools else obedient_model(seen)
