@@ -12,6 +12,8 @@ from tests.support.files import write_files
 from tests.support.repairs import FIXER, replace_in, try_edit
 from tests.support.skills import says, write_skill
 
+pytestmark = pytest.mark.real  # Slow: each test runs whole repairs.
+
 AHOY = ("--problem", "it must say ahoy")
 MENDED_GREETING = ("Say hello.", "Say hello and ahoy.")
 FAILING_TEST = {"tests/test_empty.py": "# upper: generated: true\n" + faulty.code_of(faulty.EMPTY_BODY)}

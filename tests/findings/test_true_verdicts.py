@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pytest
 import yaml
 
 from tests.findings.test_repair import AUDIT, EMPTY, FINDS_TWO, PROBLEM, SEPARATOR, fix, states, with_suite
@@ -11,6 +12,8 @@ from tests.support.files import commit_all, git, write_files
 from tests.support.model_server import call
 from tests.support.repairs import FIXER, edits, replace_in, script_fixer, try_edit
 from tests.support.skills import says, write_skill
+
+pytestmark = pytest.mark.real  # Slow: each test runs whole repairs.
 
 HARM = call("edit_file", path="SKILL.md", old="a thousands separator", new="commas")
 NEEDS_APPROVAL = call("edit_file", path="SKILL.md", old="name: invoice", new="name: invoice\nallowed-tools: Bash")

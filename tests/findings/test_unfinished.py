@@ -9,6 +9,8 @@ from tests.support.model_server import call, cut_off, status
 from tests.support.repairs import FIXER, replace_in
 from tests.support.skills import write_skill
 
+pytestmark = pytest.mark.real  # Slow: each test runs whole repairs.
+
 NO_PATCH = ("--max-attempts", 0)
 LOOKS = call("read_file", path="SKILL.md")
 

@@ -12,6 +12,8 @@ from upper.evaluate.options import TrialOptions
 from upper.repair.lifecycle import undo_last_patch
 from upper.skill.find import SkillLocation
 
+pytestmark = pytest.mark.real  # Slow: each test runs whole repairs.
+
 BODY = "Say hi.\n\none\ntwo\nthree\nfour\n\nBe brief."
 BRANCH = "upper/greet-1"
 
