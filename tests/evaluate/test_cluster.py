@@ -33,10 +33,9 @@ def cluster(tmp_path):
     started, file = [], tmp_path / "scheduler.json"
     try:
         start("dask_scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file)
-        for _ in range(2):
-            start(
-                "dask_worker", "--scheduler-file", file, "--no-nanny", "--nthreads", "2", SHOP_TOKEN="worker-0123456789"
-            )
+        for number in range(2):
+            env = {"SHOP_TOKEN": "worker-0123456789", "WORKER": str(number)}
+            start("dask_worker", "--scheduler-file", file, "--no-nanny", "--nthreads", "2", **env)
         wait_until(lambda: file.exists() and file.stat().st_size)
         address = json.loads(file.read_text())["address"]
         with Client(address, set_as_default=False) as client:
@@ -52,7 +51,7 @@ def test_losing_a_worker_midway_gives_the_local_result(upper, tmp_path, cluster,
     (marks := tmp_path / "marks").mkdir()
     agent = f"""
         import time
-        open(f"{marks}/{{os.getppid()}}", "w").close()
+        open(f"{marks}/{{os.environ.get('WORKER', 'local')}}", "w").close()
         time.sleep(0.5)
         reply = body + open("data.txt").read() + os.environ["SHOP_TOKEN"]
     """
@@ -61,15 +60,12 @@ def test_losing_a_worker_midway_gives_the_local_result(upper, tmp_path, cluster,
     skill = write_skill(tmp_path / "greet", cases=cases, agent=agent, files={"evals/repo/data.txt": "fixture"})
 
     def kill_one():
-        wait_until((marks / str(cluster.workers[0].pid)).exists)
+        wait_until((marks / "0").exists)
         cluster.workers[0].kill()
 
     threading.Thread(target=kill_one, daemon=True).start()
     remote = upper("run", skill, "--scheduler", cluster.address, "--json").json
-    # An agent that starts just as its worker dies is adopted, and names a third parent.
-    parents = {int(mark.name) for mark in marks.iterdir()}
-    assert parents >= {worker.pid for worker in cluster.workers}
-    assert os.getpid() not in parents
+    assert {mark.name for mark in marks.iterdir()} == {"0", "1"}
     assert cluster.workers[0].poll() is not None
     monkeypatch.setenv("SHOP_TOKEN", "local-0123456789")
     local = upper("run", skill, "--json").json

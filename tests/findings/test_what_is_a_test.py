@@ -8,15 +8,11 @@ from tests.support.repairs import edits
 from upper.evaluate.grading.text_checks import check
 from upper.evaluate.script_test_files import is_script_test
 from upper.repair.vanished_tests import wrongly_vanished
-from upper.skill.snapshot import File, Snapshot
+from upper.skill.snapshot import Snapshot
 
 EACH_COMMAND = "for (const script of commands) test(`${script} exists`, exists); test('FILE is named', exists);"
 COMMANDS = "python3 total.py FILE\npython3 count.py FILE\n"
 WITHOUT_COUNT = {"SKILL.md": "python3 total.py FILE\n"}
-
-
-def files_of(texts):
-    return Snapshot({path: File(text.encode()) for path, text in texts.items()})
 
 
 @pytest.mark.parametrize(
@@ -31,7 +27,7 @@ def files_of(texts):
     ],
 )
 def test_outside_the_test_folders_a_python_file_must_hold_tests(text, is_test):
-    files = files_of({"scripts/ab_test.py": text, "tests/ab_test.py": text})
+    files = Snapshot.of_texts({"scripts/ab_test.py": text, "tests/ab_test.py": text})
     assert [is_script_test(path, files) for path in ("scripts/ab_test.py", "tests/ab_test.py")] == [is_test, True]
 
 
@@ -60,5 +56,5 @@ def test_a_failing_node_test_may_go_only_with_its_command(failing, patch, left, 
 
     old = {"SKILL.md": COMMANDS, "tests/docs.test.js": EACH_COMMAND}
     before = [ran("total.py exists", True), ran(failing, False)]
-    lost = wrongly_vanished(before, [ran(left, True)], files_of(old), files_of(old | patch))
+    lost = wrongly_vanished(before, [ran(left, True)], Snapshot.of_texts(old), Snapshot.of_texts(old | patch))
     assert bool(lost) is is_refused

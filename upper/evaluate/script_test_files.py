@@ -42,8 +42,12 @@ def script_tests_in(files: Snapshot) -> list[str]:
 
 
 def changed_script_tests(old: Snapshot, new: Snapshot) -> list[str]:
-    """Return the tests that differ. A file that was there stays what it was: no patch can make a script a test."""
-    return [path for path in old.changes_to(new) if is_script_test(path, old if path in old else new)]
+    return [path for path in old.changes_to(new) if is_test_in_patch(path, old, new)]
+
+
+def is_test_in_patch(path: str, old: Snapshot, new: Snapshot) -> bool:
+    """Tell whether a file is a test. One that was there stays what it was: no patch can make a script a test."""
+    return is_script_test(path, old if path in old else new)
 
 
 def is_test_path(path: str) -> bool:

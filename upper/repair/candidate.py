@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from upper.evaluate.script_test_files import changed_script_tests
+from upper.repair import guards
 from upper.repair.claims import Claim
 from upper.repair.findings import script_trial, with_script_tests
 from upper.repair.gate import GateResult, Sampler, prove_no_harm
@@ -49,6 +50,10 @@ class Candidate:
         return self.run.repair.version(new.changed(restored))
 
     @cached_property
+    def change(self) -> guards.Change:
+        return change_between(self.run, self.old, self.new)
+
+    @cached_property
     def switched_off_tests(self) -> GateResult | None:
         """The refusal, if the patch keeps a script test from running."""
         return _switched_off_tests(self)
@@ -64,6 +69,11 @@ class Candidate:
         whole = self.run.repair.journal.patches.get(self.patch.rest_of or 0)
         old_stem = _stem(whole) if whole and whole.base == self.patch.base else None
         return self.run.history.sampler(plans, _stem(self.patch), old_stem=old_stem)
+
+
+def change_between(run: RepairRun, old: Version, new: Version) -> guards.Change:
+    """Return a patch as the guards read it."""
+    return guards.Change(old.files, new.files, old.suite, new.suite, new.suite_error, run.repair.home.name)
 
 
 def _stem(patch: Patch) -> str:

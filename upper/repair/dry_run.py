@@ -1,12 +1,11 @@
 """`fix --dry-run`: what repairing these skills is likely to take. Nothing is run, asked or written."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from upper.engines.registry import canonical_name
 from upper.evaluate.options import TrialOptions
 from upper.evaluate.subject import Subject
-from upper.repair.earlier import add_earlier_results, recent_results
+from upper.repair.earlier import add_earlier_results, recent_trials
 from upper.repair.estimate import PlannedCase, estimate
 from upper.repair.lifecycle import subject_on
 from upper.repair.run import history_to_read
@@ -50,14 +49,14 @@ def _estimate_for(location: SkillLocation, options: TrialOptions, settings: FixS
     except NotSetUp as lack:
         # Without a plan there is no fingerprint, so no earlier trial is known to still count.
         cases = _cases_not_run(subject, options)
-        trials = read_run(settings.result).primary if settings.result else _recent_trials(subject, state)
+        trials = read_run(settings.result).primary if settings.result else recent_trials(subject, state)
         warn(f"{_what_is_unpriced(trials)} A real `fix` would stop here: {lack}")
     else:
         history = history_to_read(location, options)
         add_earlier_results(history, subject, plan, state, settings.result)
         histories = history.of(plan)
         cases = [PlannedCase.of(case) for case in histories]
-        trials = [trial for case in histories for trial in case.known] or _recent_trials(subject, state)
+        trials = [trial for case in histories for trial in case.known] or recent_trials(subject, state)
     likely = estimate(cases, trials, options.parallelism or subject.suite.parallelism, settings)
     return SkillEstimate(skill=subject.skill.name, path=str(location.root), **likely.model_dump())
 
@@ -66,10 +65,6 @@ def _cases_not_run(subject: Subject, options: TrialOptions) -> list[PlannedCase]
     engines = list(dict.fromkeys(map(canonical_name, options.engines)))
     suffixes = [f"@{engine}" for engine in engines] if len(engines) > 1 else [""]
     return [PlannedCase(case.id + suffix, case) for suffix in suffixes for case in subject.suite.cases]
-
-
-def _recent_trials(subject: Subject, state: Path) -> list[Trial]:
-    return [trial for result in recent_results(subject, state) for trial in result.primary]
 
 
 def _what_is_unpriced(trials: Sequence[Trial]) -> str:

@@ -65,6 +65,10 @@ def recent_results(subject: Subject, state: Path) -> list[Run]:
     return sorted(of_cases, key=_written_at, reverse=True)
 
 
+def recent_trials(subject: Subject, state: Path) -> list[Trial]:
+    return [trial for result in recent_results(subject, state) for trial in result.primary]
+
+
 def changed_since(subject: Subject, run: Run) -> bool:
     """By file times, for results that do not record what they ran."""
     written = _written_at(run)

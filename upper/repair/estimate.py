@@ -7,7 +7,7 @@ from statistics import mean
 
 from upper.improve.better import REQUESTS
 from upper.improve.sampling import LEAST_CASES, Split
-from upper.repair.earlier import recent_results
+from upper.repair.earlier import recent_trials
 from upper.repair.gate.harm import SMALL_SUITE
 from upper.repair.history import CaseHistory
 from upper.repair.run import RepairRun
@@ -99,6 +99,5 @@ def _estimate_of(run: RepairRun, parallelism: int) -> Estimate:
     cases = run.cases()
     trials = [trial for case in cases for trial in case.known]
     if not trials:
-        results = recent_results(run.repair.tip.subject, run.repair.state)
-        trials = [trial for result in results for trial in result.primary]
+        trials = recent_trials(run.repair.tip.subject, run.repair.state)
     return estimate([PlannedCase.of(case) for case in cases], trials, parallelism, run.settings)

@@ -45,7 +45,7 @@ def settle_findings(run: RepairRun) -> None:
     compare_cases_that_pass_now(run)
     for finding in findings_of(run):
         name = str(finding.case or finding.test)
-        if finding.state == "reproduced" and not finding.passes_now and name not in run.blocked_cases:
+        if finding.still_fails and name not in run.blocked_cases:
             detail = f"No patch is shown to mend: {finding.summary}"
             run.block(Blocker(cause="unknown", cases=[name], detail=detail, next_step=_next_step(run, finding)))
 

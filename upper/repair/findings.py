@@ -84,8 +84,7 @@ def open_findings(run: RepairRun) -> list[str]:
 
 def failing_findings(run: RepairRun) -> list[str]:
     """Return the case or the test file of each open finding, except those that pass now."""
-    failing = [finding for finding in findings_of(run) if finding.state == "reproduced" and not finding.passes_now]
-    return [str(finding.case or finding.test) for finding in failing]
+    return [str(finding.case or finding.test) for finding in findings_of(run) if finding.still_fails]
 
 
 def with_reproductions(settings: GuardSettings, journal: Journal, user_words: str) -> GuardSettings:

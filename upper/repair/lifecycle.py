@@ -150,7 +150,7 @@ def apply_repair(location: SkillLocation, options: TrialOptions) -> Applied:
         for finding in summary.findings if summary and not untested else ():
             if finding.passes_now:
                 warn(f"{finding.test} passes now, but this is not proven to be mended: {finding.summary}")
-            elif finding.state == "reproduced":
+            elif finding.still_fails:
                 warn(f"{finding.test} still fails, since this is not mended yet: {finding.summary}")
         return Applied(applied=True, files=written, branch=repair.branch, untested=untested)
 

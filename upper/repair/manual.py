@@ -288,7 +288,7 @@ def _next_step(run: RepairRun, outcome: TryOutcome) -> str:
         return ""
     if not repair.tip.runnable:
         return f"Mend this next: {repair.tip.plan_error}"
-    unmended = [finding for finding in outcome.findings if finding.state == "reproduced" and not finding.passes_now]
+    unmended = [finding for finding in outcome.findings if finding.still_fails]
     if unmended and not unsearched_patches(repair.journal):
         return f"Mend this next: {unmended[0].summary}"
     unproven = unproven_blockers(run)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from upper.improve.net import scores
 from upper.repair import guards
 from upper.repair.briefing import failure_of
+from upper.repair.candidate import change_between
 from upper.repair.fixer_notes import FixerNotes
 from upper.repair.fixers.protocol import NoPatch, Proposal
 from upper.repair.goals.own_task import ask_fixer
@@ -150,8 +151,7 @@ def _no_better(screened: Screened, best: Screened, diff: str) -> Setback:
 
 def _objection(run: RepairRun, new: Version) -> str | None:
     """Return why this version may not be run. Nothing is run that the guards have not read."""
-    old = run.repair.tip
-    change = guards.Change(old.files, new.files, old.suite, new.suite, new.suite_error, run.repair.home.name)
+    change = change_between(run, run.repair.tip, new)
     found = guards.review(change, guards.GuardSettings(max_growth=run.settings.max_growth))
     if found.refusal:
         return found.refusal.detail

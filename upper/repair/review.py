@@ -128,7 +128,7 @@ def _review_patch(run: RepairRun, patch: Patch) -> tuple[Attempt, Patch | None]:
     spent_before = run.budget.spent
 
     rest = None
-    found = guards.review(_change(candidate), _guard_settings(candidate))
+    found = guards.review(candidate.change, _guard_settings(candidate))
     candidate.flags += found.flags
     if found.refusal and not _is_approved(candidate, found.refusal):
         _fill_in_refusal(attempt, found.refusal)
@@ -168,11 +168,6 @@ def _fit_to_the_tip(run: RepairRun, patch: Patch) -> Patch | Attempt:
     return patch.model_copy(update={"base": base, "files": files, "claim": claim, "left_out": []})
 
 
-def _change(candidate: Candidate) -> guards.Change:
-    old, new = candidate.old, candidate.new
-    return guards.Change(old.files, new.files, old.suite, new.suite, new.suite_error, candidate.run.repair.home.name)
-
-
 def _guard_settings(candidate: Candidate) -> guards.GuardSettings:
     repair = candidate.run.repair
     written: set[str] = set()
@@ -209,7 +204,7 @@ def _prove(candidate: Candidate, only_evals: bool) -> GateResult:
 def _take_a_last_look(candidate: Candidate, attempt: Attempt) -> None:
     """Say what the proof could not try, and let the model reviewer hold the patch."""
     candidate.flags += candidate.neighbour_test.flags(candidate.run.history, candidate.new)
-    objection = reviewer_refusal(candidate, _change(candidate), _guard_settings(candidate))
+    objection = reviewer_refusal(candidate, candidate.change, _guard_settings(candidate))
     if objection and not _is_approved(candidate, objection):
         _fill_in_refusal(attempt, objection)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from upper.report.text import one_line, plain, quoted
+from upper.report.words import finding_state
 from upper.results.finding import Finding, FindingState
 
 _COLOURS: dict[FindingState, str] = {
@@ -17,7 +18,7 @@ _DETAIL_LINES = 8
 
 
 def state_in_words(finding: Finding) -> str:
-    words = "passes now, but not proven" if finding.passes_now else finding.state.replace("_", " ")
+    words = finding_state(finding)
     return f"{words}, {finding.harm} harm" if finding.harm else words
 
 

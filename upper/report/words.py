@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from upper.models.usage import Usage
+from upper.results.finding import Finding
 from upper.results.repair import Attempt, CaseOutcome, Estimate, FixOutcome, SkillOutcome, Spent, Tally
 from upper.results.run import Run
 from upper.results.trial import Trial
@@ -50,6 +51,10 @@ _REASONS = {
 
 def tone(state: str) -> Tone:
     return next((name for name, states in _TONES.items() if state in states), "quiet")
+
+
+def finding_state(finding: Finding) -> str:
+    return "passes now, but not proven" if finding.passes_now else spaced(finding.state)
 
 
 def spaced(name: str) -> str:

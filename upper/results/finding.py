@@ -28,3 +28,7 @@ class Finding(BaseModel):
     """What was seen, or why nothing could be shown."""
     passes_now: bool = False
     """It is still `reproduced`, although its test passes: the repair is not proven."""
+
+    @property
+    def still_fails(self) -> bool:
+        return self.state == "reproduced" and not self.passes_now

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from upper.evaluate.script_test_files import is_script_test
+from upper.evaluate.script_test_files import is_test_in_patch
 from upper.results.repair import GuardReason
 from upper.skill.snapshot import Snapshot
 from upper.suite.model import Suite
@@ -32,7 +32,7 @@ class Change:
     @cached_property
     def test_paths(self) -> list[str]:
         """The changed tests of the skill's own scripts."""
-        return [path for path in self.paths if self._is_test(path) and not self.in_suite(path)]
+        return [path for path in self.paths if is_test_in_patch(path, self.old, self.new) and not self.in_suite(path)]
 
     @cached_property
     def skill_paths(self) -> list[str]:
@@ -44,10 +44,7 @@ class Change:
         return path.split("/")[0] == "evals" or any(suite.owns(path) for suite in suites if suite)
 
     def in_skill(self, path: str) -> bool:
-        return not self.in_suite(path) and not self._is_test(path)
-
-    def _is_test(self, path: str) -> bool:
-        return is_script_test(path, self.old if path in self.old else self.new)
+        return not self.in_suite(path) and not is_test_in_patch(path, self.old, self.new)
 
 
 @dataclass(frozen=True)
