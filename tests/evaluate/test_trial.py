@@ -233,7 +233,10 @@ def test_needed_skills_lie_beside_the_skill(trial_of, tmp_path):
     assert trial.response == "[['SKILL.md', 'manifest.json'], ['SKILL.md']]"
 
 
-def test_requirements_are_installed_once(trial_of, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "sandbox", [False, pytest.param(True, marks=pytest.mark.skipif(not bubblewrap(), reason="needs bubblewrap"))]
+)
+def test_requirements_are_installed_once(trial_of, tmp_path, monkeypatch, sandbox):
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     with zipfile.ZipFile(wheel := tmp_path / "tiny-1-py3-none-any.whl", "w") as archive:
         archive.writestr("tiny.py", "print('from tiny')")
@@ -243,6 +246,7 @@ def test_requirements_are_installed_once(trial_of, tmp_path, monkeypatch):
     skill = {
         "files": {"requirements.txt": f"{wheel}\n"},
         "agent": "reply = os.popen('python3 -c \"import tiny, yaml\" 2>&1').read()",
+        "options": {"sandbox": sandbox},
     }
     assert trial_of({}, **skill).response.strip() == "from tiny"
     wheel.unlink()

@@ -16,7 +16,7 @@ from upper.evaluate.faults import TrialFault
 from upper.skill.snapshot import Snapshot
 from upper.system.container import CONTAINER_PACKAGES
 from upper.system.events import activity, warn
-from upper.system.files import cache_dir, remove_tree, scratch_dir
+from upper.system.files import environments_dir, remove_tree, scratch_dir
 from upper.system.process import run_process
 from upper.system.sandbox import confine, sandbox_image
 from upper.system.secrets import redact, without_secrets
@@ -47,7 +47,7 @@ def with_requirements(env: Mapping[str, str], skills: Sequence[Snapshot], extra:
     if image:
         inputs.append(image.id)
     key = hashlib.sha256(repr((python, os.path.realpath(python), inputs, extra)).encode()).hexdigest()[:16]
-    folder = cache_dir() / "environments" / key
+    folder = environments_dir() / key
     if not (folder / _READY).exists():
         _build_once(folder, python, wanting, extra)
     return {**env, "VIRTUAL_ENV": str(folder), "PATH": f"{folder / 'bin'}{os.pathsep}{env.get('PATH', os.defpath)}"}

@@ -64,6 +64,11 @@ def cache_dir() -> Path:
     return user_folder("XDG_CACHE_HOME", ".cache") / "upper"
 
 
+def environments_dir() -> Path:
+    """Return the folder of the Python environments that hold skills' requirements."""
+    return cache_dir() / "environments"
+
+
 def remove_tree(folder: Path) -> None:
     """Best effort, read-only folders included."""
     shutil.rmtree(folder, ignore_errors=True)

@@ -13,7 +13,7 @@ from upper.system.agents import AGENTS
 from upper.system.container import Image, Layout, find_image, in_new_container
 from upper.system.errors import UpperError
 from upper.system.events import warn
-from upper.system.files import scratch_dir
+from upper.system.files import environments_dir, scratch_dir
 from upper.system.process import Finished, run_process
 from upper.system.secrets import without_secrets
 
@@ -129,8 +129,8 @@ def confine(
             command += ["--tmpfs", str(path.resolve())]
         elif path.exists() and path not in [*readable, *writable]:
             command += ["--ro-bind", "/dev/null", str(path.resolve())]
-    # Python itself may lie in a folder that was just hidden.
-    for path in [Path(sys.base_prefix), Path(sys.prefix), *readable]:
+    # Python itself, or a skill's packages, may lie in a folder that was just hidden.
+    for path in [Path(sys.base_prefix), Path(sys.prefix), environments_dir(), *readable]:
         command += ["--ro-bind-try", str(path), str(path)]
     for path in writable:
         command += ["--bind-try", str(path), str(path)]

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel, ValidationError
 
+from upper.evaluate.confinement import package_folders
 from upper.evaluate.faults import TrialFault
 from upper.evaluate.grading.checks import Observed
 from upper.evaluate.grading.text_checks import check
@@ -92,7 +93,7 @@ def _confined(argv: list[str], workspace: Workspace, folder: Path) -> list[str]:
     """A generated case's script runs before anyone has read it, so it is confined wherever that is possible."""
     if workspace.request.sandbox or workspace.container or not bubblewrap():
         return argv
-    packages = [Path(workspace.env["VIRTUAL_ENV"])] if "VIRTUAL_ENV" in workspace.env else []
+    packages = package_folders(workspace.env)
     return confine(argv, writable=[workspace.path, folder], readable=packages, hidden=workspace.request.hidden)
 
 
